@@ -1,0 +1,1 @@
+"""The verbs, each one query over the counts."""

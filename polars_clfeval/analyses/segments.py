@@ -1,0 +1,71 @@
+"""What every verb starts from: the rows of a source, and a summary of them by segment."""
+
+from collections.abc import Collection, Mapping
+
+import polars as pl
+
+from polars_clfeval.counts.segment import Counts, Need
+from polars_clfeval.counts.summary import Grouping
+from polars_clfeval.errors import ClfError
+from polars_clfeval.inputs.columns import Table
+from polars_clfeval.inputs.models import read_models
+from polars_clfeval.inputs.rows import Inputs
+from polars_clfeval.inputs.sources import Source
+
+
+class Segments:
+    """Ask `count()` for the counts, build formulas on them, then take `frame()` and `result()`."""
+
+    def __init__(self, source: Source, inputs: Inputs, groups_role: str = "groups") -> None:
+        self.source, self.inputs = source, inputs
+        self.table = Table(source.frame)
+        self.by = self.table.columns(inputs.by, "by")
+        self.groups = self.table.columns(inputs.groups, groups_role)
+        if both := [name for name in self.groups if name in self.by]:
+            raise ClfError(f"{both[0]!r} is in both by and {groups_role}. Keep it in one of them.")
+        self.key_names = [*self.by, *self.groups]
+        self.keys = [column.expr for column in (*self.by.values(), *self.groups.values())]
+        self.models = read_models(self.table, inputs)
+        self.rows = next(iter(self.models.values()))
+        self.summary = Grouping(self.table, self.keys)
+        self._occupied: pl.Expr | None = None
+
+    def count(self, needs: Collection[Need] = ()) -> Counts:
+        if self.rows.score is not None and self.source.repeats_often(
+            self.inputs.y_score, self.key_names
+        ):
+            needs = {*needs, "few_scores"}
+        [counts] = self.count_models(needs).values()
+        return counts
+
+    def count_models(self, needs: Collection[Need] = ()) -> dict[str, Counts]:
+        counts = {
+            name: Counts.checked(rows, self.summary, needs) for name, rows in self.models.items()
+        }
+        if self.keys and self.rows.present is not None:
+            self._occupied = next(iter(counts.values())).n_rows > 0
+        return counts
+
+    def frame(self) -> pl.LazyFrame:
+        """A row per segment, in order, with the columns that the formulas refer to."""
+        frame = self.summary.frame()
+        if self._occupied is not None:
+            frame = frame.filter(self._occupied)
+        return frame.sort(self.keys, nulls_last=True) if self.keys else frame
+
+    def result(self, frame: pl.LazyFrame, columns: Mapping[str, pl.Expr]) -> pl.LazyFrame:
+        """The `by` and group columns, then these."""
+        names = free_names(self.key_names, columns)
+        keys = (key.alias(name) for key, name in zip(self.keys, names, strict=True))
+        return frame.select(*keys, *(expr.alias(name) for name, expr in columns.items()))
+
+
+def free_names(wanted: Collection[str], taken: Collection[str]) -> list[str]:
+    """Users' column names, with `_by` added to any that a column of the result also has."""
+    names: list[str] = []
+    for given in wanted:
+        name = given
+        while name in taken or name in names or (name != given and name in wanted):
+            name += "_by"
+        names.append(name)
+    return names

@@ -1,0 +1,1 @@
+"""The metrics: formulas over counts, a family per file."""

@@ -1,0 +1,53 @@
+"""Metrics that need a score for every class."""
+
+import polars as pl
+
+from polars_clfeval.catalog.define import mean_of_rows, with_parameters
+from polars_clfeval.catalog.kinds import MeanMetric, ScoreMetric, weighted_mean
+from polars_clfeval.catalog.ranking import roc_auc
+from polars_clfeval.counts.pooled import each_against_each
+from polars_clfeval.counts.segment import Counts
+from polars_clfeval.errors import require_whole
+
+
+def _one_against_one(counts: Counts, *, by_prevalence: bool) -> pl.Expr:
+    terms = [
+        pl.struct(value=counts.summary.derive(ranking.evaluate(roc_auc.of_curve)), weight=weight)
+        for ranking, weight in each_against_each(counts, by_prevalence=by_prevalence)
+    ]
+    return weighted_mean(pl.list(terms))
+
+
+def _pairwise_auc(name: str, doc: str, *, by_prevalence: bool) -> ScoreMetric:
+    return ScoreMetric(
+        key=name,
+        name=name,
+        doc=f"{doc}\n\nUndefined with fewer than two classes in the truth.",
+        better="higher",
+        of_class_scores=lambda counts: _one_against_one(counts, by_prevalence=by_prevalence),
+    )
+
+
+roc_auc_ovo = _pairwise_auc(
+    "roc_auc_ovo",
+    "Hand and Till's AUC: the mean of `roc_auc` over all ordered pairs of classes in the truth.",
+    by_prevalence=False,
+)
+roc_auc_ovo_weighted = _pairwise_auc(
+    "roc_auc_ovo_weighted",
+    "As `roc_auc_ovo`, with each pair of classes weighted by its rows.",
+    by_prevalence=True,
+)
+
+
+@with_parameters(k=2)
+def top_k_accuracy(k: int) -> MeanMetric:
+    """The share of rows whose true class is among the `k` best scored. Of tied classes the later
+    one ranks higher, as in scikit-learn.
+
+    Undefined without rows.
+    """
+    require_whole("k", k, 1)
+    return mean_of_rows(binary=False, better="higher", all_or_nothing=True)(
+        lambda counts: (counts.rows.classes_above_truth < k).cast(pl.Float64)
+    )

@@ -1,0 +1,1 @@
+"""The only code that reduces rows: aggregations that verbs and expressions share."""

@@ -1,0 +1,49 @@
+"""Tools for tables of counts that are held as a list per segment."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+import polars as pl
+
+Getter: TypeAlias = Callable[[str], pl.Expr]
+
+
+def field(name: str) -> pl.Expr:
+    return pl.element().struct.field(name)
+
+
+def merged(entries: pl.Expr, keys: Sequence[str], values: Iterable[str]) -> pl.Expr:
+    """A list of structs, with the `values` of equal `keys` added up."""
+    key = [field(name) for name in keys]
+    first = (key[0] if len(key) == 1 else pl.struct(key)).is_first_distinct()
+    sums = (field(name).sum().over(key) for name in values)
+    return entries.list.eval(pl.struct(*key, *sums).filter(first))
+
+
+def with_zeros(entries: pl.Expr, keys: pl.DataFrame, values: Sequence[str]) -> pl.Expr:
+    """A list of structs with an entry for each row of `keys`: its own, or one of zeros."""
+    zeros = keys.with_columns(**dict.fromkeys(values, 0)).to_struct().implode()
+    padding = pl.lit(zeros).first().cast(pl.dtype_of(entries))
+    return merged(pl.concat_list(entries, padding), keys.columns, values)
+
+
+def across(lists: Getter, formula: Callable[[Getter], pl.Expr], *, scalar: bool = True) -> pl.Expr:
+    """Evaluate a formula over several of a segment's lists, as if they were columns.
+
+    Only the lists that the formula asks for are computed. The result is a value per segment, or
+    if not `scalar` another list.
+    """
+    used: dict[str, pl.Expr] = {}
+
+    def get(name: str) -> pl.Expr:
+        if name not in used:
+            used[name] = lists(name)
+        return field(name).explode(empty_as_null=False)
+
+    value = formula(get)
+    together = pl.list(pl.struct(**used))
+    return together.list.agg(value) if scalar else together.list.eval(value)
+
+
+def increments(cumulative: pl.Expr) -> pl.Expr:
+    return cumulative - cumulative.shift(1, fill_value=0)

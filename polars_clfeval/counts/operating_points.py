@@ -1,0 +1,54 @@
+"""The four cells at each threshold, as lists per segment, highest threshold first."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from polars_clfeval.counts.lists import Getter, across, increments, with_zeros
+from polars_clfeval.counts.ranks import Ranking
+from polars_clfeval.counts.segment import Counts
+from polars_clfeval.inputs.scores import on_scale
+
+_BELOW = {"tp": "fn", "fp": "tn", "selected": "passed"}
+
+
+def _cells(
+    counts: Counts, ranking: Ranking, kept: Callable[[Getter, pl.Expr], pl.Expr]
+) -> dict[str, pl.Expr]:
+    """The amounts at or above each entry, and those below it, for the entries that are `kept`."""
+
+    def above(name: str) -> pl.Expr:
+        return across(ranking.__getitem__, lambda get: kept(get, get(name)), scalar=False)
+
+    def below(name: str) -> pl.Expr:
+        return across(
+            ranking.__getitem__, lambda get: kept(get, get(name).last() - get(name)), scalar=False
+        )
+
+    lists = {"threshold": above("key")}
+    for name in counts.score_amounts:
+        cell, separator, power = name.partition("_")
+        if cell in _BELOW:
+            lists |= {name: above(name), _BELOW[cell] + separator + power: below(name)}
+    return lists
+
+
+def at_every_score(counts: Counts) -> dict[str, pl.Expr]:
+    def of_rows_in_use(get: Getter, values: pl.Expr) -> pl.Expr:
+        # A score that only rows without a truth have moves the selection rate, but is no point.
+        return values.filter(increments(get("rows")) > 0) if "selection" in counts.needs else values
+
+    return _cells(counts, counts.ranking, of_rows_in_use)
+
+
+def at_thresholds(counts: Counts, descending: pl.Series) -> dict[str, pl.Expr]:
+    """Rows are counted by how many of the thresholds they meet, so nothing is sorted."""
+    score, ascending = on_scale(counts.rows.require_score(), pl.lit(descending.reverse()))
+    met = ascending.search_sorted(score, "right")
+    every = pl.int_range(len(descending) + 1, eager=True).to_frame("key")
+    ranking = counts.ranking_by(
+        met, lambda table: with_zeros(table, every, list(counts.score_amounts))
+    )
+    lists = _cells(counts, ranking, lambda _, values: values.head(len(descending)))
+    thresholds = pl.lit(descending).gather(len(descending) - pl.element().cast(pl.Int64))
+    return lists | {"threshold": lists["threshold"].list.eval(thresholds)}

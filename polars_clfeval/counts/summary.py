@@ -1,0 +1,236 @@
+"""Collects the reductions that formulas ask for, and runs them all in one pass.
+
+Each request returns a reference to its result. `Aggregation` makes the requests one Polars
+expression, and `Grouping` makes them one `group_by`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from polars_clfeval.counts.lists import field, merged
+from polars_clfeval.errors import passes
+from polars_clfeval.inputs.columns import Reduction, Stages, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Amount:
+    """What rows add to a sum: where `where` holds, `each`, or 1 if that is None."""
+
+    where: pl.Expr
+    each: pl.Expr | None = None
+
+    def per_row(self) -> pl.Expr:
+        return self.where if self.each is None else pl.when(self.where).then(self.each).otherwise(0)
+
+    def widen(self, total: pl.Expr) -> pl.Expr:
+        """Polars sums Booleans as UInt32, whose differences and products wrap."""
+        return total.cast(pl.Int64) if self.each is None else total
+
+
+def _reduce(expr: pl.Expr, how: Reduction) -> pl.Expr:
+    return expr if how == "constant" else getattr(expr, how)()
+
+
+def _sorted(values: pl.Expr, by: str | None) -> pl.Expr:
+    if by is None:
+        return values.sort(descending=True)
+    return values.sort_by(values.struct.field(by), descending=True)
+
+
+class Summary(ABC):
+    def __init__(self) -> None:
+        self._faults: list[pl.Expr] = []
+
+    def check(self, faults: Iterable[pl.Expr]) -> None:
+        self._faults.extend(faults)
+
+    def total(self, amount: Amount) -> pl.Expr:
+        return amount.widen(self.aggregate(amount.per_row(), "sum"))
+
+    @abstractmethod
+    def aggregate(self, expr: pl.Expr, how: Reduction) -> pl.Expr:
+        """One value per segment."""
+
+    @abstractmethod
+    def length(self) -> pl.Expr:
+        """The number of rows in the frame's segment."""
+
+    @abstractmethod
+    def gather(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
+        """A list of the values, in no order."""
+
+    @abstractmethod
+    def descending(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
+        """A list of the keys, highest first; with a payload, of structs of `key` and it."""
+
+    @abstractmethod
+    def table(self, keys: Mapping[str, pl.Expr], amounts: Mapping[str, Amount]) -> pl.Expr:
+        """A list of structs: the amounts summed by key, less all-zero ones. A key may repeat."""
+
+    @abstractmethod
+    def derive(self, expr: pl.Expr) -> pl.Expr:
+        """A value per segment, made from other results."""
+
+
+def _entry(key: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
+    return pl.struct(key=key, **payload) if payload else key
+
+
+def _descending(key: pl.Expr, where: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
+    entries = _entry(key, payload).filter(where)
+    if payload:
+        return entries.sort_by(key.filter(where), descending=True).implode()
+    return entries.sort(descending=True).implode()
+
+
+class Aggregation(Summary):
+    """The summary behind an expression."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._fields: list[pl.Expr] = []
+
+    def _bind(self, expr: pl.Expr) -> pl.Expr:
+        name = f"_{len(self._fields)}"
+        self._fields.append(expr.alias(name))
+        return field(name)
+
+    def aggregate(self, expr: pl.Expr, how: Reduction) -> pl.Expr:
+        return self._bind(_reduce(expr, how))
+
+    def length(self) -> pl.Expr:
+        return self._bind(pl.len()).cast(pl.Int64)
+
+    def gather(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
+        return self._bind(values.filter(where).implode())
+
+    def descending(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
+        return self._bind(_descending(key, where, payload))
+
+    def table(self, keys: Mapping[str, pl.Expr], amounts: Mapping[str, Amount]) -> pl.Expr:
+        counted = pl.any_horizontal(amount.where for amount in amounts.values())
+        per_row = {name: amount.widen(amount.per_row()) for name, amount in amounts.items()}
+        if len(amounts) > 1 or any(amount.each is not None for amount in amounts.values()):
+            entries = pl.struct(**keys, **per_row).filter(counted).implode()
+            return self._bind(merged(entries, list(keys), amounts))
+        found = pl.struct(**keys).alias("key").filter(counted).value_counts().implode()
+        count = field("count").cast(pl.Int64).alias(*amounts)
+        entry = pl.struct(*(field("key").struct.field(name) for name in keys), count)
+        return self._bind(found.list.eval(entry))
+
+    def derive(self, expr: pl.Expr) -> pl.Expr:
+        return expr
+
+    def evaluate(self, value: pl.Expr, finish: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+        """The aggregation that checks the rows and gives `finish(value)`."""
+        if self._faults:
+            value = pl.when(passes(self._faults)).then(value)
+        # A list of one struct names each aggregate once and, unlike `struct.eval`, still streams.
+        bound = pl.list(pl.struct(self._fields))
+        return bound.list.eval(value).list.eval(finish(pl.element())).list.first()
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    """A result straight from the rows, or in two steps where they are first grouped more finely."""
+
+    direct: pl.Expr | None
+    partial: Mapping[str, pl.Expr]
+    combine: pl.Expr
+
+
+class Grouping(Summary):
+    """The summary behind a verb: a frame with a row per segment."""
+
+    def __init__(self, table: Table, keys: Sequence[pl.Expr]) -> None:
+        super().__init__()
+        self._table = table
+        self._keys = list(keys)
+        self._finer_keys: dict[str, pl.Expr] = {}
+        self._requests: dict[str, _Request] = {}
+        self._sorted_by: dict[str, tuple[pl.Expr, pl.Expr]] = {}
+        self._derived = Stages("_derived")
+
+    def _next_name(self) -> str:
+        return f"_sum{len(self._requests)}"
+
+    def _request(
+        self, direct: pl.Expr, partial: pl.Expr, combine: Callable[[pl.Expr], pl.Expr]
+    ) -> pl.Expr:
+        name = self._next_name()
+        self._requests[name] = _Request(direct, {name: partial}, combine(pl.col(name)))
+        return pl.col(name)
+
+    def aggregate(self, expr: pl.Expr, how: Reduction) -> pl.Expr:
+        reduced = _reduce(expr, how)
+        return self._request(reduced, reduced, lambda part: _reduce(part, how))
+
+    def length(self) -> pl.Expr:
+        return self._request(pl.len(), pl.len(), lambda part: part.cast(pl.Int64).sum()).cast(
+            pl.Int64
+        )
+
+    def gather(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
+        found = values.filter(where).implode()
+        return self._request(found, found, lambda part: part.explode(empty_as_null=False).implode())
+
+    def descending(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
+        unsorted = _entry(key, payload).filter(where).implode()
+        if payload:
+            self._sorted_by[self._next_name()] = key, unsorted
+        # Across segments, sorting the gathered lists is the quicker way; for one, it is not.
+        direct = (
+            unsorted.list.sort(descending=True)
+            if self._keys and not payload
+            else _descending(key, where, payload)
+        )
+
+        def combine(part: pl.Expr) -> pl.Expr:
+            return _sorted(part.explode(empty_as_null=False), "key" if payload else None).implode()
+
+        return self._request(direct, unsorted, combine)
+
+    def table(self, keys: Mapping[str, pl.Expr], amounts: Mapping[str, Amount]) -> pl.Expr:
+        name = self._next_name()
+        self.group_finely(keys.values())
+        entry = {key: pl.col(self._finer_name(expr)) for key, expr in keys.items()}
+        partial = {f"{name}_{part}": amount.per_row().sum() for part, amount in amounts.items()}
+        sums = {part: amount.widen(pl.col(f"{name}_{part}")) for part, amount in amounts.items()}
+        counted = pl.any_horizontal(total != 0 for total in sums.values())
+        entries = pl.struct(**entry, **sums).filter(counted).implode()
+        self._requests[name] = _Request(None, partial, entries)
+        return pl.col(name)
+
+    def group_finely(self, keys: Iterable[pl.Expr]) -> None:
+        for key in keys:
+            self._finer_keys[self._finer_name(key)] = key
+
+    def _finer_name(self, key: pl.Expr) -> str:
+        known = (name for name, other in self._finer_keys.items() if other.meta.eq(key))
+        return next(known, f"_key{len(self._finer_keys)}")
+
+    def derive(self, expr: pl.Expr) -> pl.Expr:
+        return self._derived.bind(expr)
+
+    def frame(self) -> pl.LazyFrame:
+        """The segments' keys and results, checked."""
+        rows = self._table.rows()
+        if self._finer_keys:
+            partial = {
+                n: e for request in self._requests.values() for n, e in request.partial.items()
+            }
+            rows = rows.group_by(*self._keys, **self._finer_keys).agg(**partial)
+            results = {name: request.combine for name, request in self._requests.items()}
+        else:
+            results = {n: r.direct for n, r in self._requests.items() if r.direct is not None}
+            if len(self._sorted_by) == 1 and not self._keys:
+                # Sorting a frame is over twice as fast as `sort_by`.
+                [(name, (key, unsorted))] = self._sorted_by.items()
+                rows, results[name] = rows.sort(key, descending=True), unsorted
+        frame = rows.group_by(self._keys).agg(**results) if self._keys else rows.select(**results)
+        frame = self._derived.apply(frame)
+        # A filter, since a column that nothing reads would be pruned along with its check.
+        return frame.filter(passes(self._faults)) if self._faults else frame

@@ -1,0 +1,1 @@
+"""Sources, columns and labels become checked, canonical columns."""

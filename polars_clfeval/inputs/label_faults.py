@@ -1,0 +1,173 @@
+"""Faults in labels that only the data shows. Each is text, or null where the segment is sound."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from polars_clfeval.errors import listing, message
+from polars_clfeval.inputs.columns import Aggregate, Column, choose, negate, refuse
+from polars_clfeval.inputs.labels import Labels, as_text, equals, first_of
+
+_MANY_CLASSES = 'For more than two classes pass average="macro" or labels=[...].'
+
+
+def _titles(labels: Labels) -> str:
+    return " and ".join(column.title for column in labels.columns)
+
+
+def _folded(text: pl.Expr) -> pl.Expr:
+    return text.str.strip_chars().str.to_lowercase()
+
+
+def _among(values: pl.Expr, present: pl.Expr | None) -> pl.Expr:
+    return values if present is None else pl.when(present).then(values)
+
+
+def _found(values: list[pl.Expr]) -> pl.Expr:
+    return pl.list(values).list.drop_nulls().list.unique().list.sort()
+
+
+def fraction_faults(
+    column: Column, present: pl.Expr | None, aggregate: Aggregate, *, lists: bool
+) -> Iterator[pl.Expr]:
+    """Check that numeric labels are whole. With `lists`, each row holds a list of them."""
+
+    def odd(values: pl.Expr) -> pl.Expr:
+        number = values.cast(pl.Float64, strict=False)
+        return pl.when((number != number.floor()) | number.is_infinite()).then(number)
+
+    label = first_of(column) if lists else column
+    if label.could_be("fraction"):
+        witness = column.expr.list.eval(odd(pl.element())).list.max() if lists else odd(column.expr)
+        witness = choose(label.is_a("fraction"), witness, column.nothing())
+        yield message(
+            f"{column.title} holds ",
+            aggregate(_among(witness, present), "max"),
+            ", which is not a label. If these are scores, pass them as y_score= with a threshold=.",
+        )
+
+
+def undeclared(labels: Labels, title: str, witness: pl.Expr) -> pl.Expr:
+    return message(
+        f"{title} holds the label '",
+        witness,
+        f"', which is not among {listing(labels.order or ())}."
+        " Add it to the labels, or filter those rows out.",
+    )
+
+
+def binary_faults(
+    labels: Labels, present: pl.Expr | None, aggregate: Aggregate
+) -> Iterator[pl.Expr]:
+    """Check that there are two labels at most and that the positive one is not in doubt."""
+    if labels.pos_label is None:
+        yield from _zero_one_faults(labels, present, aggregate)
+    else:
+        yield from _pos_label_faults(labels, present, aggregate)
+
+
+def _zero_one_faults(
+    labels: Labels, present: pl.Expr | None, aggregate: Aggregate
+) -> Iterator[pl.Expr]:
+    for fault in refuse(
+        negate(labels.is_numeric()),
+        f"{_titles(labels)}: text labels have no positive class. Name it with pos_label=."
+        f" {_MANY_CLASSES}",
+    ):
+        yield aggregate(fault, "constant")
+    if not any(column.could_be("integer", "fraction") for column in labels.columns):
+        return
+    ends, zeros = [], []
+    for column in labels.columns:
+        values = _among(column.expr, present)
+        for end in (aggregate(values, "min"), aggregate(values, "max")):
+            number = end.cast(pl.Float64, strict=False)
+            ends.append(pl.when(number.is_not_nan()).then(number))
+        zeros.append(aggregate(_among(equals(column, 0), present), "any"))
+    low, high, zero = pl.min_horizontal(ends), pl.max_horizontal(ends), pl.any_horizontal(zeros)
+    wrong = (low < -1) | (high > 1) | ((low < 0) & zero)
+    found = [pl.when(wrong).then(value) for value in (low, pl.when(zero).then(0.0), high)]
+    shown = _found([value.cast(pl.Int128, strict=False) for value in found])
+    yield pl.when(wrong).then(
+        message(
+            f"{_titles(labels)}: found labels such as ",
+            shown.cast(pl.List(pl.String)).list.join(", "),
+            ", but binary labels are 0 and 1, or -1 and 1. For two other labels name the positive"
+            f" one with pos_label=. {_MANY_CLASSES}",
+        )
+    )
+
+
+def _pos_label_faults(
+    labels: Labels, present: pl.Expr | None, aggregate: Aggregate
+) -> Iterator[pl.Expr]:
+    positive, others, seen = labels.positive, [], []
+    for column in labels.columns:
+        is_positive = equals(column, positive)
+        other = _among(pl.when(~is_positive & column.known()).then(column.expr), present)
+        ends = [aggregate(other, "min"), aggregate(other, "max")]
+        others += [as_text(Column(end, column.title, column.dtype)) for end in ends]
+        seen.append(aggregate(_among(is_positive, present), "any"))
+    other = pl.coalesce(others)
+    several = pl.any_horizontal(value != other for value in others)
+    found = _found([pl.when(several).then(value) for value in others]).list.join("', '")
+    start = f"{_titles(labels)}: pos_label is {positive!r}, "
+    yield pl.when(several & ~pl.any_horizontal(seen)).then(
+        message(start + "but the labels found are '", found, "'. Make pos_label one of them.")
+    )
+    yield pl.when(several).then(
+        message(
+            start + "which allows one other label, but found '",
+            found,
+            "'. Drop pos_label for multiclass metrics, or set one class against the rest with an"
+            f" expression such as pl.col(...) == {positive!r}.",
+        )
+    )
+    if labels.declared is not None:
+        allowed = [
+            label if isinstance(label, str) else str(int(label)) for label in labels.declared
+        ]
+        yield undeclared(labels, _titles(labels), pl.when(~other.is_in(allowed)).then(other))
+    elif isinstance(positive, str) and labels.order is None:
+        twin = pl.when(_folded(other) == positive.strip().lower()).then(other)
+        yield _near_twins(labels, message(f"{positive}', '", twin))
+
+
+def _near_twins(labels: Labels, twins: pl.Expr) -> pl.Expr:
+    return message(
+        f"{_titles(labels)}: the labels '",
+        twins,
+        "' differ only by case or outer spaces. Clean them, as with"
+        " .str.strip_chars().str.to_lowercase(), or list them all in labels= if they do differ.",
+    )
+
+
+def class_faults(
+    labels: Labels, found: pl.Expr, aggregate: Aggregate, *, ordered: bool
+) -> Iterator[pl.Expr]:
+    """Check a segment's list of distinct canonical labels. `ordered` if distances matter."""
+    label = pl.element()
+    if labels.dtype.is_integer():
+        yield pl.when(found.list.agg(label.has_nulls())).then(
+            message(f"{_titles(labels)}: a label does not fit Int64. Cast both columns to String.")
+        )
+    if labels.declared is not None or (ordered and labels.order is not None):
+        outside = found.list.agg(label.filter(labels.position(label).is_null()).first())
+        yield undeclared(labels, _titles(labels), outside.cast(pl.String))
+    if labels.declared is None and labels.dtype == pl.String:
+        folded = _folded(label)
+        first_twin = folded.filter(folded.is_duplicated()).first()
+        twins = found.list.eval(label.filter(folded == first_twin))
+        yield _near_twins(labels, pl.when(twins.list.len() > 0).then(twins.list.join("', '")))
+    if ordered and labels.order is None:
+        for fault in refuse(
+            negate(labels.is_numeric()),
+            f"{_titles(labels)}: weighted kappa needs an order, and plain text has none."
+            " List the labels in order with labels=[...].",
+        ):
+            yield aggregate(fault, "constant")
+    enums = {dtype for dtype in labels.dtypes or () if isinstance(dtype, pl.Enum)}
+    yield from refuse(
+        ordered and labels.declared is None and len(enums) > 1,
+        f"{_titles(labels)} are different Enums. Give their common order with labels=[...].",
+    )

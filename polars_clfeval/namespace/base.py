@@ -1,0 +1,36 @@
+"""What every group of verbs shares: the source, and how a result is returned."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any, Generic, TypeVar, cast
+
+import polars as pl
+
+from polars_clfeval.analyses.segments import Segments
+from polars_clfeval.inputs.rows import Inputs
+from polars_clfeval.inputs.sources import open_source
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+_INPUTS = [field.name for field in fields(Inputs)]
+_GROUP_ROLES = ("sensitive", "across", "over")
+
+
+class Verbs(Generic[Frame]):
+    def __init__(self, data: Any) -> None:
+        self._source = open_source(data)
+
+    def _segments(self, arguments: Mapping[str, Any], **more: Any) -> Segments:
+        """The segments that a verb's arguments describe. Pass its `locals()`."""
+        given = {name: arguments[name] for name in _INPUTS if name in arguments} | more
+        role = next((name for name in _GROUP_ROLES if name in arguments), "groups")
+        given["groups"] = arguments.get(role)
+        given["cluster"] = getattr(arguments.get("ci"), "cluster", None)
+        # A verb may read its arguments twice, which an iterator would not survive.
+        for name, value in given.items():
+            if isinstance(value, Iterator):
+                given[name] = list(value)
+        return Segments(*self._source.read(Inputs(**given)), role)
+
+    def _finish(self, plan: pl.LazyFrame) -> Frame:
+        return cast("Frame", self._source.finish(plan))
