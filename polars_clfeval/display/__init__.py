@@ -1,0 +1,1 @@
+"""Charts and the report. They show what the verbs return, and compute no statistic."""
