@@ -8,12 +8,16 @@ import polars as pl
 
 from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.inputs.rows import Inputs
-from polars_clfeval.inputs.sources import open_source
+from polars_clfeval.inputs.sources import Source, open_source
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 _INPUTS = [field.name for field in fields(Inputs)]
 _GROUP_ROLES = ("sensitive", "across", "over")
+
+
+def _group_role(arguments: Mapping[str, Any]) -> str:
+    return next((name for name in _GROUP_ROLES if name in arguments), "groups")
 
 
 class Verbs(Generic[Frame]):
@@ -22,15 +26,17 @@ class Verbs(Generic[Frame]):
 
     def _segments(self, arguments: Mapping[str, Any], **more: Any) -> Segments:
         """The segments that a verb's arguments describe. Pass its `locals()`."""
+        return Segments(*self._read(arguments, **more), _group_role(arguments))
+
+    def _read(self, arguments: Mapping[str, Any], **more: Any) -> tuple[Source, Inputs]:
         given = {name: arguments[name] for name in _INPUTS if name in arguments} | more
-        role = next((name for name in _GROUP_ROLES if name in arguments), "groups")
-        given["groups"] = arguments.get(role)
+        given["groups"] = arguments.get(_group_role(arguments))
         given["cluster"] = getattr(arguments.get("ci"), "cluster", None)
         # A verb may read its arguments twice, which an iterator would not survive.
         for name, value in given.items():
             if isinstance(value, Iterator):
                 given[name] = list(value)
-        return Segments(*self._source.read(Inputs(**given)), role)
+        return self._source.read(Inputs(**given))
 
     def _finish(self, plan: pl.LazyFrame) -> Frame:
         return cast("Frame", self._source.finish(plan))
