@@ -34,7 +34,8 @@ import polars_clfeval as ce
 MB = 1e6
 SECONDS_PER_RUN = 0.25
 SLOW_PEER_SECONDS = 1.0
-FEWEST_ROWS = 1_000
+# Jobs up to this size are about overhead, and keep their size at any scale.
+SMALL_ROWS = 10_000
 
 
 def unchanged(value):
@@ -247,7 +248,7 @@ def agree(left, right, tolerance):
 
 def outcomes(module, job, scale=1.0):
     """Runs one job. Each interface must agree with its peers and with our first interface."""
-    rows = max(round(job.rows * scale), min(job.rows, FEWEST_ROWS))
+    rows = job.rows if job.rows <= SMALL_ROWS else max(round(job.rows * scale), SMALL_ROWS)
     smaller = {}
     if job.growth:
         data = job.data(rows // 10)

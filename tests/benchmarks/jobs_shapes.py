@@ -1,0 +1,122 @@
+"""Inputs that nothing was tuned to, one factor at a time. `--scale 5` gives 10 million rows."""
+
+from functools import partial
+
+import polars as pl
+
+import polars_clfeval as ce
+from tests.benchmarks import peers
+from tests.benchmarks.harness import Job, Run, verb
+from tests.benchmarks.peers import NO_SLOWER, our_binary_metrics, ours
+from tests.benchmarks.synthetic import binary_log, changed, class_log
+
+ROWS = 2_000_000
+TEXT = pl.col("y", "p").replace_strict({False: "ham", True: "spam"}, return_dtype=pl.String)
+
+
+def shape(name, data, mine, theirs, target=2, rows=ROWS):
+    return Job(name, rows, data, mine, theirs, target, growth=rows == ROWS)
+
+
+def in_chunks(rows):
+    return pl.concat(binary_log(rows).iter_slices(max(rows // 2_000, 1)), rechunk=False)
+
+
+def wide(rows):
+    # The extra columns share one buffer: they cost the planner, not memory.
+    return binary_log(rows).with_columns(pl.col("w").alias(f"x{i}") for i in range(494))
+
+
+def dropping_nulls(runs, *names):
+    """The peers need complete rows, so dropping the others is part of their job."""
+
+    def complete(run):
+        return Run(lambda frame: run.call(frame.select(names).drop_nulls()), run.answer)
+
+    return {name: complete(run) for name, run in runs.items()}
+
+
+EITHER_JOB = {
+    "0.1% positives": partial(binary_log, prevalence=0.001),
+    "50% positives": partial(binary_log, prevalence=0.5),
+    "Int8 labels": changed(pl.col("y", "p").cast(pl.Int8)),
+    "2,000 chunks": in_chunks,
+    "500 columns": wide,
+}
+WITH_NULLS = changed(pl.when(pl.col("w") > 0.55).then("y"))
+SKEWED = changed(((pl.col("w") - 0.5) ** 8 * 100).cast(pl.Int64).alias("g"))
+
+
+def count_jobs():
+    counts = peers.rapidstats_counts
+    for name, data in EITHER_JOB.items():
+        yield shape(f"metrics, {name}", data, our_binary_metrics(), counts())
+    is_spam = counts(pl.col("y") == "spam", pl.col("p") == "spam")
+    for dtype in (pl.String(), pl.Categorical(), pl.Enum(["ham", "spam"])):
+        name = f"metrics, {type(dtype).__name__} labels"
+        yield shape(name, changed(TEXT.cast(dtype)), our_binary_metrics(pos_label="spam"), is_spam)
+    yield shape("metrics, nulls", WITH_NULLS, our_binary_metrics(), dropping_nulls(counts(), *"yp"))
+    weighted = our_binary_metrics(sample_weight="w")
+    yield shape("metrics, weights", binary_log, weighted, counts(weight="w"))
+    for rows in (100, 10_000):
+        yield shape(
+            f"metrics, {rows:,} rows", binary_log, our_binary_metrics(), counts(), rows=rows
+        )
+    for name, data in {
+        "1 segment": partial(binary_log, segments=1),
+        "skewed segments": SKEWED,
+        "text segments": changed(pl.col("g").cast(pl.String), segments=1_000),
+        "2 rows a segment": changed((pl.col("s").rank("ordinal") // 2).alias("g")),
+    }.items():
+        yield shape(
+            f"metrics, {name}", data, our_binary_metrics("g"), peers.four_sums("g"), NO_SLOWER
+        )
+
+
+def auc_jobs():
+    auc = partial(ours, ce.roc_auc, y_score="s")
+    fast = peers.rapidstats_auc() | peers.polars_ds_auc()
+    for name, data in (
+        EITHER_JOB
+        | {
+            "Float32 scores": changed(pl.col("s").cast(pl.Float32)),
+            "integer scores": changed((pl.col("s") * 1000).cast(pl.Int32)),
+            "tied scores": changed(pl.col("s").round(1)),
+            "sorted scores": lambda rows: binary_log(rows).sort("s"),
+        }
+    ).items():
+        yield shape(f"roc_auc, {name}", data, auc(), fast)
+    yield shape("roc_auc, nulls", WITH_NULLS, auc(), dropping_nulls(fast, *"ys"))
+    yield shape("roc_auc, weights", binary_log, auc(sample_weight="w"), peers.rapidstats_auc("w"))
+    for rows in (100, 10_000):
+        yield shape(f"roc_auc, {rows:,} rows", binary_log, auc(), fast, rows=rows)
+    for name, data in {
+        "1 segment": partial(binary_log, segments=1),
+        "skewed segments": SKEWED,
+    }.items():
+        yield shape(f"roc_auc, {name}", data, auc(by="g"), peers.polars_ds_auc("g"))
+
+
+def class_jobs():
+    report = peers.classification_report(peers.macro_f1)
+    mine = verb(lambda clf: clf.metrics("y", "p", average="macro"), "f1_macro")
+    for classes in (2, 100, 100_000):
+        yield shape(f"{classes:,} classes", partial(class_log, classes=classes), mine, report)
+
+    # scikit-learn is many times slower on text, so it gets the integers.
+    def as_integers(frame):
+        return [frame[name].cast(pl.String).cast(pl.Int64).to_numpy() for name in "yp"]
+
+    on_integers = {name: Run(run.call, run.answer, as_integers) for name, run in report.items()}
+    for dtype in (pl.String(), pl.Categorical(), pl.Enum(map(str, range(100)))):
+
+        def data(rows, dtype=dtype):
+            return class_log(rows, classes=100).cast(pl.String).cast(dtype)
+
+        yield shape(f"100 classes, {type(dtype).__name__} labels", data, mine, on_integers)
+
+
+def jobs():
+    yield from count_jobs()
+    yield from auc_jobs()
+    yield from class_jobs()
