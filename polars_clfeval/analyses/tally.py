@@ -9,10 +9,11 @@ import polars as pl
 from polars_clfeval.analyses.segments import free_names
 from polars_clfeval.counts.tallies import COUNT, WEIGHT, count_combinations
 from polars_clfeval.errors import ClfError, require_whole
-from polars_clfeval.inputs.columns import NUMBERS, Column, Table, column
+from polars_clfeval.inputs.columns import Column, Table, column
 from polars_clfeval.inputs.grids import MAX_DECIMALS, rounded_down
 from polars_clfeval.inputs.labels import element_of
 from polars_clfeval.inputs.rows import Inputs
+from polars_clfeval.inputs.scores import score_faults
 from polars_clfeval.inputs.weights import Weights
 
 
@@ -36,6 +37,13 @@ def _each(given: Any) -> Iterator[Any]:
         yield given
 
 
+def _score(given: Column, decimals: int | None) -> pl.Expr:
+    """A missing score is null, whichever engine counted it."""
+    list(score_faults(element_of(given) if given.is_a("list") else given))
+    score = given.expr if decimals is None else rounded_down(given, int(decimals))
+    return pl.when(given.known()).then(score)
+
+
 class _Kept:
     """The columns of a tally by name. One that plays several roles is kept once."""
 
@@ -57,10 +65,7 @@ class _Kept:
                     " Rename one with `.alias`."
                 )
             if role == "y_score":
-                number = element_of(found) if found.is_a("list") else found
-                list(number.require(*NUMBERS, remedy="Scores are numbers: cast it."))
-            if decimals is not None:
-                found = replace(found, expr=self._table.bind(rounded_down(found, int(decimals))))
+                found = replace(found, expr=self._table.bind(_score(found, decimals)))
             self.columns.setdefault(name, found)
         return len(self.columns) > before
 

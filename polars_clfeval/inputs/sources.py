@@ -27,6 +27,15 @@ class ArrowDataset(Protocol):
     def scanner(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
+class EngineFrame(Protocol):
+    """A DuckDB relation, a Dask DataFrame or a PySpark DataFrame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    def explain(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """The data that a verb reads. If it is `in_memory`, results are collected."""
@@ -57,7 +66,7 @@ class Source:
         return plan if self.in_memory is None else self.collect(plan)
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     """`isinstance` without importing the module: if it is not loaded, nothing is its instance."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
@@ -65,17 +74,17 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 def open_source(data: Any) -> Source:
     if isinstance(data, pl.LazyFrame):
         return Source(data)
-    if _is_instance(data, "pyarrow.dataset", "Dataset"):
+    if is_instance(data, "pyarrow.dataset", "Dataset"):
         return Source(pl.scan_pyarrow_dataset(data))
     if isinstance(data, pl.DataFrame):
         frame = data
-    elif _is_instance(data, "pandas", "DataFrame"):
+    elif is_instance(data, "pandas", "DataFrame"):
         frame = pl.from_pandas(data)
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pl.Series):
         frame = pl.DataFrame(data)
     else:
         raise ClfError(
-            f"Cannot evaluate a {type(data).__name__}. Pass a Polars, pandas or Arrow table;"
-            " for a file, pass pl.scan_parquet(path) or its like."
+            f"Cannot evaluate a {type(data).__name__}. Pass a Polars, pandas, Arrow, DuckDB, Dask"
+            " or PySpark table; for a file, pass pl.scan_parquet(path) or its like."
         )
     return Source(frame.lazy(), frame)

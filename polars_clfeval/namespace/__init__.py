@@ -4,7 +4,7 @@ from typing import Any, overload
 
 import polars as pl
 
-from polars_clfeval.inputs.sources import ArrowDataset, ArrowStream
+from polars_clfeval.inputs.sources import ArrowDataset, ArrowStream, EngineFrame
 from polars_clfeval.namespace.base import Frame
 from polars_clfeval.namespace.comparisons import ComparisonVerbs
 from polars_clfeval.namespace.display import DisplayVerbs
@@ -34,12 +34,14 @@ class Clf(
 @overload
 def clf(source: pl.LazyFrame | ArrowDataset) -> Clf[pl.LazyFrame]: ...  # type: ignore[overload-overlap]
 @overload
-def clf(source: pl.DataFrame | ArrowStream) -> Clf[pl.DataFrame]: ...
+def clf(source: pl.DataFrame | ArrowStream | EngineFrame) -> Clf[pl.DataFrame]: ...
 def clf(source: Any) -> Clf[Any]:
     """The `clf` namespace of any table, in a form that type checkers understand.
 
     Data in memory (Polars, pandas, an Arrow table or stream) gives DataFrames. A LazyFrame or an
-    Arrow dataset gives LazyFrames.
+    Arrow dataset gives LazyFrames. A DuckDB relation, a Dask DataFrame or a PySpark DataFrame is
+    counted in its engine, at the call, and gives DataFrames; its columns are given as names or
+    Narwhals expressions.
 
     Examples
     --------

@@ -1,12 +1,15 @@
 """What every group of verbs shares: the source, and how a result is returned."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Generic, TypeVar, cast
 
 import polars as pl
 
+from polars_clfeval.analyses.score_needs import cuts_for
 from polars_clfeval.analyses.segments import Segments
+from polars_clfeval.counts.engines import EngineSource
+from polars_clfeval.inputs.engines import engine_of
 from polars_clfeval.inputs.rows import Inputs
 from polars_clfeval.inputs.sources import Source, open_source
 
@@ -22,7 +25,7 @@ def _group_role(arguments: Mapping[str, Any]) -> str:
 
 class Verbs(Generic[Frame]):
     def __init__(self, data: Any) -> None:
-        self._source = open_source(data)
+        self._source = EngineSource(data=data) if engine_of(data) else open_source(data)
 
     def _segments(self, arguments: Mapping[str, Any], **more: Any) -> Segments:
         """The segments that a verb's arguments describe. Pass its `locals()`."""
@@ -36,7 +39,10 @@ class Verbs(Generic[Frame]):
         for name, value in given.items():
             if isinstance(value, Iterator):
                 given[name] = list(value)
-        return self._source.read(Inputs(**given))
+        source = self._source
+        if isinstance(source, EngineSource):
+            source = replace(source, cuts=cuts_for(arguments))
+        return source.read(Inputs(**given))
 
     def _finish(self, plan: pl.LazyFrame) -> Frame:
         return cast("Frame", self._source.finish(plan))
