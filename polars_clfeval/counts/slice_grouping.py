@@ -1,0 +1,69 @@
+"""A summary per slice: rows are counted once by every column, and those counts are rolled up."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import polars as pl
+
+from polars_clfeval.counts.summary import Grouping
+from polars_clfeval.errors import passes
+from polars_clfeval.inputs.columns import Table
+
+Combination: TypeAlias = tuple[int, ...]
+"""The positions, among the `over` columns, of those that a slice fixes."""
+
+COMBINATION = pl.col("_combination")
+"""Which combination a slice has. It tells a null value from a column that is not fixed."""
+
+
+def fixes(position: int, combinations: Sequence[Combination]) -> pl.Expr:
+    """Whether a slice fixes the column at this position."""
+    return pl.lit(pl.Series([position in one for one in combinations])).gather(COMBINATION)
+
+
+class SliceGrouping(Grouping):
+    """Its `keys` are the segment, the combination, and the values, null where not fixed."""
+
+    def __init__(
+        self,
+        table: Table,
+        by: Sequence[pl.Expr],
+        over: Sequence[pl.Expr],
+        combinations: Sequence[Combination],
+    ) -> None:
+        self._by, self._over, self._combinations = by, over, combinations
+        self.keys = [*by, COMBINATION, *over]
+        super().__init__(table, self.keys)
+
+    def frame(self) -> pl.LazyFrame:
+        combined = {name: request.combine for name, request in self._requests.items()}
+        frame = self._derived.apply(self._partials().group_by(self.keys).agg(**combined))
+        return frame.filter(passes(self._faults)) if self._faults else frame
+
+    def _partials(self) -> pl.LazyFrame:
+        """The finest cells' results, once for each slice that holds the cell."""
+        partial = {n: e for request in self._requests.values() for n, e in request.partial.items()}
+        rows, name = self._table.rows(), COMBINATION.meta.output_name()
+        numbers = pl.LazyFrame({name: range(len(self._combinations))})
+        spread = (
+            rows.group_by(*self._by, *self._over, **self._finer_keys)
+            .agg(**partial)
+            .join(numbers, how="cross")
+            .with_columns(
+                pl.when(fixes(position, self._combinations)).then(column)
+                for position, column in enumerate(self._over)
+            )
+        )
+        if not self._by:
+            # Without segments the whole has a row even if the data has none, as in `metrics`.
+            nothing = rows.clear().select(pl.lit(0, pl.Int64).alias(name), **partial)
+            spread = pl.concat([spread, nothing], how="diagonal")
+        if not self._finer_keys:
+            return spread
+        # Merging the cells' tables here keeps each slice's list as short as a segment's.
+        merged = {
+            part: pl.col(part).sum() if request.direct is None else request.combine
+            for request in self._requests.values()
+            for part in request.partial
+        }
+        return spread.group_by(*self.keys, *self._finer_keys).agg(**merged)
