@@ -1,6 +1,7 @@
 """Classifier evaluation as a Polars namespace. Importing this adds `.clf` to frames."""
 
 from polars_clfeval import datasets
+from polars_clfeval.analyses.contrast import HIGHEST
 from polars_clfeval.catalog.agreement import (
     expected_agreement,
     kappa,
@@ -64,12 +65,15 @@ from polars_clfeval.catalog.rates import (
     tpr,
 )
 from polars_clfeval.errors import ClfError
+from polars_clfeval.inference.interval import Interval
 from polars_clfeval.namespace import Clf, clf
 from polars_clfeval.namespace import register as _register
 
 __all__ = [
+    "HIGHEST",
     "Clf",
     "ClfError",
+    "Interval",
     "Metric",
     "accuracy",
     "average_precision",

@@ -4,35 +4,63 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_clfeval.analyses.cell_tables import DEFAULT_METRICS, cell_columns, of_cells, row_metrics
+from polars_clfeval.analyses.cell_tables import (
+    DEFAULT_METRICS,
+    four_cells,
+    of_cells,
+    row_metrics,
+    row_needs,
+)
 from polars_clfeval.analyses.confusion import in_label_order
 from polars_clfeval.analyses.metrics import RANKING
 from polars_clfeval.analyses.segments import Segments
-from polars_clfeval.catalog.kinds import ScoreMetric
+from polars_clfeval.catalog.kinds import CountMetric, ScoreMetric
 from polars_clfeval.catalog.lookup import IntoMetrics
 from polars_clfeval.counts.cells import Cells
-from polars_clfeval.counts.lists import field
+from polars_clfeval.counts.lists import field, struct_of
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
+from polars_clfeval.inference.estimates import cell_columns, segment_columns
+from polars_clfeval.inference.interval import Bounds, Interval
+from polars_clfeval.inference.resampling import resample_table
+from polars_clfeval.inference.samples import label_columns
 from polars_clfeval.inputs.columns import Stages
 
 
-def _class_values(counts: Counts, metrics: Sequence[ScoreMetric]) -> list[pl.Expr]:
-    """For each metric, a list of its values in the order of the class scores."""
-    if metrics and counts.rows.class_scores is None:
-        counts.rows.require_class_scores()
+def _of_class_scores(
+    counts: Counts, metrics: Sequence[ScoreMetric], interval: Interval | None
+) -> tuple[pl.Expr, list[str]]:
+    """A list with a struct of columns for each class score, and the names of those columns."""
+    scores = counts.rows.require_class_scores()
     for metric in metrics:
         if not metric.averageable:
             raise ClfError(f"{metric.name} is not a metric of one class. Ask metrics for it.")
-    classes = range(len(counts.rows.labels.declared or ()))
-    derive = counts.summary.derive
-    return [
-        derive(pl.list(derive(m.value(counts.against_rest(i))) for i in classes)) for m in metrics
+    each = [
+        segment_columns(metrics, counts.against_rest(i), interval)
+        for i in range(len(scores.labels))
     ]
+    return pl.list(struct_of(columns) for columns in each), list(each[0])
+
+
+def _resample_clusters(
+    metrics: Sequence[CountMetric], counts: Counts, classes: pl.Expr, interval: Interval
+) -> tuple[pl.Expr, dict[str, Bounds]]:
+    key = pl.col("key")
+    actual, predicted = (
+        pl.col(side).list.contains(key) if counts.rows.multilabel else pl.col(side) == key
+        for side in ("true", "pred")
+    )
+    labels = classes.list.eval(field("label"))
+    return resample_table(
+        metrics, counts, label_columns(counts), labels, actual, predicted, interval
+    )
 
 
 def per_class(
-    segments: Segments, wanted: IntoMetrics | None, zero_division: float | None
+    segments: Segments,
+    wanted: IntoMetrics | None,
+    zero_division: float | None,
+    interval: Interval | None,
 ) -> pl.LazyFrame:
     rows = segments.rows
     default = DEFAULT_METRICS + (RANKING if rows.class_scores is not None else [])
@@ -41,23 +69,27 @@ def per_class(
     )
     of_scores = [m for m in metrics if isinstance(m, ScoreMetric)]
     of_counts = [of_cells("per_class", m) for m in metrics if not isinstance(m, ScoreMetric)]
-    counts = segments.count({need for m in metrics for need in m.needs} - {"order"})
+    counts = segments.count(row_needs(metrics, interval))
 
     labels = rows.as_labels().labels
     listed = (
         labels.complete if rows.class_scores is None else labels.series(rows.class_scores.labels)
     )
     in_order = pl.element().sort_by(in_label_order(labels, field("label")))
-    lists = {"class": counts.class_table(listed).list.eval(in_order)}
-    lists |= {f"score{i}": values for i, values in enumerate(_class_values(counts, of_scores))}
+    lists = {"class": segments.summary.derive(counts.class_table(listed).list.eval(in_order))}
+    values, margins = {}, None
+    if of_scores:
+        lists["scored"], names = _of_class_scores(counts, of_scores, interval)
+        values = {name: pl.col("scored").struct[index] for index, name in enumerate(names)}
+    if of_counts and interval is not None and interval.cluster is not None:
+        lists["_margins"], margins = _resample_clusters(of_counts, counts, lists["class"], interval)
     frame = (
         segments.frame().select(*segments.keys, **lists).explode(list(lists), empty_as_null=False)
     )
 
     stages, cells = Stages("_value"), Cells(pl.col("class").struct.field, counts.weighted)
+    values |= cell_columns(of_counts, cells, interval, stages.bind, margins)
     columns = {"label": cells.get("label"), "support": cells.get("tp") + cells.get("fn")}
-    columns |= cell_columns([], cells, stages)
-    values = cell_columns(of_counts, cells, stages)
-    values |= {m.name: m.finish(pl.col(f"score{i}")) for i, m in enumerate(of_scores)}
-    columns |= {m.name: values[m.name] for m in metrics}
+    asked = (metric.name + end for metric in metrics for end in ("", "_low", "_high"))
+    columns |= four_cells(cells) | {name: values[name] for name in asked if name in values}
     return segments.result(stages.apply(frame), columns)

@@ -6,14 +6,25 @@ from numbers import Real
 
 import polars as pl
 
-from polars_clfeval.analyses.cell_tables import DEFAULT_METRICS, cell_columns, of_cells, row_metrics
+from polars_clfeval.analyses.cell_tables import (
+    DEFAULT_METRICS,
+    four_cells,
+    of_cells,
+    row_metrics,
+    row_needs,
+)
 from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.catalog.kinds import CountMetric
 from polars_clfeval.catalog.lookup import IntoMetric, IntoMetrics, find_metric
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.operating_points import at_every_score, at_thresholds
+from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
+from polars_clfeval.inference.estimates import cell_columns
+from polars_clfeval.inference.interval import Bounds, Interval
+from polars_clfeval.inference.resampling import resample_table
 from polars_clfeval.inputs.columns import Stages
+from polars_clfeval.inputs.scores import on_scale
 
 
 def _descending(thresholds: Iterable[float]) -> pl.Series:
@@ -23,28 +34,26 @@ def _descending(thresholds: Iterable[float]) -> pl.Series:
     return pl.Series(sorted({float(t) for t in given}, reverse=True), dtype=pl.Float64)
 
 
-def _points(
-    segments: Segments,
-    metrics: Sequence[CountMetric],
-    thresholds: Iterable[float] | None,
-    *,
-    keep_empty: bool = False,
-) -> tuple[pl.LazyFrame, Cells]:
-    """A row per segment and threshold. `keep_empty` gives a segment without any a row of nulls."""
-    counts = segments.count(
-        {"all_points", *(need for m in metrics for need in m.needs)} - {"order"}
+def _points(counts: Counts, thresholds: Iterable[float] | None) -> dict[str, pl.Expr]:
+    if thresholds is None:
+        return at_every_score(counts)
+    return at_thresholds(counts, _descending(thresholds))
+
+
+def _resample_clusters(
+    metrics: Sequence[CountMetric], counts: Counts, thresholds: pl.Expr, interval: Interval
+) -> tuple[pl.Expr, dict[str, Bounds]]:
+    def highest_met(scores: pl.Series, descending: pl.Series) -> pl.Series:
+        place = descending.search_sorted(scores, "left", descending=True)
+        return descending.gather(place, null_on_oob=True)
+
+    given = counts.rows.require_score()
+    score, key = on_scale(given, pl.element())
+    columns = {"true": counts.rows.actual, "score": score}
+    predicted, keys = pl.col("score") >= pl.col("key"), thresholds.list.eval(key)
+    return resample_table(
+        metrics, counts, columns, keys, pl.col("true"), predicted, interval, highest_met
     )
-    lists = (
-        at_every_score(counts)
-        if thresholds is None
-        else at_thresholds(counts, _descending(thresholds))
-    )
-    frame = (
-        segments.frame()
-        .select(*segments.keys, **lists)
-        .explode(list(lists), empty_as_null=keep_empty)
-    )
-    return frame, Cells(pl.col, counts.weighted)
 
 
 def sweep(
@@ -52,14 +61,24 @@ def sweep(
     wanted: IntoMetrics | None,
     thresholds: Iterable[float] | None,
     zero_division: float | None,
+    interval: Interval | None,
 ) -> pl.LazyFrame:
     found = row_metrics(
         "sweep", DEFAULT_METRICS if wanted is None else wanted, zero_division, ["threshold"]
     )
     metrics = [of_cells("sweep", metric) for metric in found]
-    frame, cells = _points(segments, metrics, thresholds)
-    stages = Stages("_value")
-    columns = {"threshold": pl.col("threshold"), **cell_columns(metrics, cells, stages)}
+    counts = segments.count({"all_points", *row_needs(metrics, interval)})
+    lists, margins = _points(counts, thresholds), None
+    if metrics and interval is not None and interval.cluster is not None:
+        lists["_margins"], margins = _resample_clusters(
+            metrics, counts, lists["threshold"], interval
+        )
+    frame = (
+        segments.frame().select(*segments.keys, **lists).explode(list(lists), empty_as_null=False)
+    )
+    stages, cells = Stages("_value"), Cells(pl.col, counts.weighted)
+    columns = {"threshold": pl.col("threshold"), **four_cells(cells)}
+    columns |= cell_columns(metrics, cells, interval, stages.bind, margins)
     return segments.result(stages.apply(frame), columns)
 
 
@@ -96,16 +115,18 @@ def best_threshold(
     asked |= {name: find_metric(name) for name in sorted(named - {"threshold", *asked})}
     found = row_metrics("best_threshold", asked.values(), zero_division, ["threshold"])
     metrics = [of_cells("best_threshold", metric) for metric in found]
-    frame, cells = _points(segments, metrics, thresholds, keep_empty=True)
-    point = [name for name in frame.collect_schema() if not name.startswith("_")]
+    counts = segments.count({"all_points", *row_needs(metrics, None)})
+    point, cells = _points(counts, thresholds), Cells(pl.col, counts.weighted)
+    frame = (
+        segments.frame().select(*segments.keys, **point).explode(list(point), empty_as_null=True)
+    )
 
     # Only what decides is computed for every threshold; the rest, for the winner.
     stages = Stages("_value")
-    deciding = cell_columns(
-        [m for m in metrics if m.name in {objective.name, *named}], cells, stages
-    )
+    decisive = [metric for metric in metrics if metric.name in {objective.name, *named}]
+    deciding = four_cells(cells) | cell_columns(decisive, cells, None, stages.bind)
     candidates = stages.apply(frame).select(
-        *segments.keys, _point=pl.struct(point), threshold="threshold", **deciding
+        *segments.keys, _point=pl.struct(list(point)), threshold="threshold", **deciding
     )
     score = pl.col(objective.name).to_physical().cast(pl.Float64) * (1 if minimize is None else -1)
     score = pl.when(pl.all_horizontal(True, *conditions)).then(score)
@@ -117,7 +138,8 @@ def best_threshold(
         winners = candidates.select(best)
 
     stages = Stages("_value")
-    columns = {"threshold": pl.col("threshold"), **cell_columns(metrics, cells, stages)}
+    columns = {"threshold": pl.col("threshold"), **four_cells(cells)}
+    columns |= cell_columns(metrics, cells, None, stages.bind)
     return segments.result(stages.apply(winners.unnest("_point")), columns)
 
 

@@ -3,11 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import polars as pl
 
 from polars_clfeval.catalog.metric import Average, Metric, is_binary
+from polars_clfeval.counts.bins import Binning
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.classes import sample_cells
 from polars_clfeval.counts.lists import Getter, across, field
@@ -271,3 +272,11 @@ class MeanMetric(ScoreMetric):
     """The mean of a term that each row has."""
 
     term: Callable[[Counts], pl.Expr]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class CalibrationMetric(ScoreMetric):
+    """A norm of the gaps between forecast and outcome, over bins of the score."""
+
+    binning: Binning
+    norm: Literal["l1", "l2", "max"]

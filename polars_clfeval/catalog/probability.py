@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from polars_clfeval.catalog.define import described, mean_of_rows, with_parameters
-from polars_clfeval.catalog.kinds import ScoreMetric
+from polars_clfeval.catalog.kinds import CalibrationMetric
 from polars_clfeval.catalog.metric import UNBOUNDED
 from polars_clfeval.counts.bins import Binning, Bins, Strategy
 from polars_clfeval.counts.segment import Counts
@@ -49,7 +49,7 @@ def brier(counts: Counts) -> pl.Expr:
 @with_parameters(bins=5, strategy="quantile", norm="l2")
 def calibration_error(
     bins: int = 10, strategy: Strategy = "uniform", norm: Literal["l1", "l2", "max"] = "l1"
-) -> ScoreMetric:
+) -> CalibrationMetric:
     """The gap between a bin's mean score and its observed rate: the mean over rows (`l1`), the root
     mean square (`l2`) or the largest (`max`). For class scores, that of the top label.
 
@@ -64,12 +64,10 @@ def calibration_error(
         mean = ((b.mass * gap**power).sum() / b.mass.sum()) ** (1 / power)
         return counts.bins(binning).list.agg(gap.max() if norm == "max" else mean)
 
-    def of_top_label(counts: Counts) -> pl.Expr:
-        counts.check_probabilities()
-        return error(counts.top_label)
-
     traits = {"better": "lower", "needs": {"every_score"} if strategy == "quantile" else ()}
-    return ScoreMetric(formula=error, of_class_scores=of_top_label, **described(error, traits))
+    return CalibrationMetric(
+        formula=error, of_class_scores=error, binning=binning, norm=norm, **described(error, traits)
+    )
 
 
 ece = calibration_error().redefined(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import polars as pl
 
 from polars_clfeval.counts.cells import Cells
-from polars_clfeval.counts.lists import Getter, across, field, merged, with_zeros
+from polars_clfeval.counts.lists import Getter, across, field, merged, struct_of, with_zeros
 
 # A difference of float sums this small, relative to them, is rounding.
 _ROUNDING = 1e-14
@@ -52,7 +52,7 @@ def class_table(
         listed = own["tp"] + own["fp"] + own["fn"] > 0
         if declared is not None:
             listed |= own["label"].is_in(declared.implode())
-        return pl.struct(**own).filter(listed)
+        return struct_of(own).filter(listed)
 
     lists = {"table": table} | {name: pl.list(total) for name, total in totals.items()}
     return derive(across(lists.__getitem__, completed, scalar=False))

@@ -1,6 +1,6 @@
 """Tools for tables of counts that are held as a list per segment."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import polars as pl
@@ -10,6 +10,10 @@ Getter: TypeAlias = Callable[[str], pl.Expr]
 
 def field(name: str) -> pl.Expr:
     return pl.element().struct.field(name)
+
+
+def struct_of(fields: Mapping[str, pl.Expr]) -> pl.Expr:
+    return pl.struct(expr.alias(name) for name, expr in fields.items())
 
 
 def merged(entries: pl.Expr, keys: Sequence[str], values: Iterable[str]) -> pl.Expr:

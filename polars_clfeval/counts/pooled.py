@@ -6,7 +6,7 @@ from polars_clfeval.counts.lists import field
 from polars_clfeval.counts.ranks import Ranking, rank_entries
 from polars_clfeval.counts.segment import Counts
 
-_DTYPES = {"tp": pl.Float64(), "fp": pl.Float64(), "rows": pl.Int64()}
+_DTYPES = {"tp": pl.Float64(), "fp": pl.Float64(), "rows": pl.Float64()}
 
 
 def _ranking(counts: Counts, entries: pl.Expr) -> Ranking:
@@ -23,7 +23,7 @@ def _mass(counts: Counts) -> pl.Expr:
 def every_class(counts: Counts) -> Ranking:
     """One curve for all pairs of a row and a class, as a micro average takes."""
     rows, mass = counts.rows, _mass(counts)
-    size = rows.used.cast(pl.Int64) if rows.weights.size is None else rows.weights.size
+    size = rows.used.cast(pl.Float64) if rows.weights.size is None else rows.weights.size
 
     def entries(index: int) -> pl.Expr:
         one = counts.against_rest(index).rows

@@ -13,6 +13,7 @@ from polars_clfeval.counts.lists import field, merged
 from polars_clfeval.counts.matrix import Classes, TwoClasses, over_classes
 from polars_clfeval.counts.ranks import Ranking, rank_entries, rank_positives
 from polars_clfeval.counts.summary import Amount, Summary
+from polars_clfeval.errors import ClfError
 from polars_clfeval.inputs.columns import Column, refuse
 from polars_clfeval.inputs.label_faults import (
     binary_faults,
@@ -62,6 +63,8 @@ class Counts:
         counts = cls(rows, summary, needs)
         if rows.class_scores is not None:
             summary.check(rows.class_scores.length_faults(rows.present, aggregate))
+        if rows.cluster is not None and rows.cluster.dtype in (pl.Object, pl.Null):
+            raise ClfError(f"{rows.cluster.title} has dtype {rows.cluster.dtype}. Pass ids.")
         if rows.pos_label_given or rows.flagged is not None:
             counts.check_binary()
         return counts
@@ -97,6 +100,10 @@ class Counts:
     def n_rows(self) -> pl.Expr:
         """In use or missing."""
         return self.summary.length() if self.rows.present is None else self.size(self.rows.present)
+
+    def n_for(self, needs: Collection[Need]) -> pl.Expr:
+        """The rows behind a metric with these needs."""
+        return self.size(self.rows.decided) if "selection" in needs else self.n
 
     @property
     def n_missing(self) -> pl.Expr:
@@ -292,7 +299,7 @@ class Counts:
 
     def rank(self, entries: pl.Expr) -> Ranking:
         mass = pl.Float64() if self.weighted else pl.Int64()
-        dtypes = dict.fromkeys(self.score_amounts, mass) | {"rows": pl.Int64()}
+        dtypes = dict.fromkeys(self.score_amounts, mass) | {"rows": pl.Float64()}
         return rank_entries(self.summary, entries, dtypes, weighted=self.weighted)
 
     @cached_property
@@ -302,8 +309,18 @@ class Counts:
         return amounts | {"rows": Amount(rows.used, rows.weights.size)}
 
     def bins(self, binning: Binning) -> pl.Expr:
-        """A list of structs: the `rows`, positive and negative mass and summed `score` of bins."""
+        """A list of structs: the `rows`, positive and negative mass and summed `score` of bins.
+
+        Class scores are binned by their top label.
+        """
         self.check_probabilities()
+        if self.rows.class_scores is not None:
+            return self.top_label.bins(binning)
+        if binning not in self._terms:
+            self._terms[binning] = self._bins(binning)
+        return self._terms[binning]
+
+    def _bins(self, binning: Binning) -> pl.Expr:
         rows, score = self.rows, self.rows.require_score()
         amounts = dict(self.bin_amounts)
         if binning.strategy == "quantile":

@@ -74,6 +74,10 @@ class Summary(ABC):
     def derive(self, expr: pl.Expr) -> pl.Expr:
         """A value per segment, made from other results."""
 
+    def after_checks(self, expr: pl.Expr) -> pl.Expr:
+        """As `derive`, for a step that must never see faulty data, or that uses such a step."""
+        return self.derive(expr)
+
 
 def _entry(key: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
     return pl.struct(key=key, **payload) if payload else key
@@ -153,6 +157,7 @@ class Grouping(Summary):
         self._requests: dict[str, _Request] = {}
         self._sorted_by: dict[str, tuple[pl.Expr, pl.Expr]] = {}
         self._derived = Stages("_derived")
+        self._checked = Stages("_checked")
 
     def _next_name(self) -> str:
         return f"_sum{len(self._requests)}"
@@ -215,6 +220,9 @@ class Grouping(Summary):
     def derive(self, expr: pl.Expr) -> pl.Expr:
         return self._derived.bind(expr)
 
+    def after_checks(self, expr: pl.Expr) -> pl.Expr:
+        return self._checked.bind(expr)
+
     def frame(self) -> pl.LazyFrame:
         """The segments' keys and results, checked."""
         rows = self._table.rows()
@@ -233,4 +241,4 @@ class Grouping(Summary):
         frame = rows.group_by(self._keys).agg(**results) if self._keys else rows.select(**results)
         frame = self._derived.apply(frame)
         # A filter, since a column that nothing reads would be pruned along with its check.
-        return frame.filter(passes(self._faults)) if self._faults else frame
+        return self._checked.apply(frame.filter(passes(self._faults)) if self._faults else frame)

@@ -82,6 +82,7 @@ class Rows:
     pred_known: pl.Expr
     multilabel: bool
     missing: Missing
+    cluster: Column | None
 
     @property
     def has_prediction(self) -> bool:
@@ -149,6 +150,9 @@ class Rows:
 
     def among_present(self, condition: pl.Expr) -> pl.Expr:
         return condition if self.present is None else condition & self.present
+
+    def with_fractional_counts(self) -> "Rows":
+        return replace(self, weights=replace(self.weights, whole=False))
 
     def as_labels(self) -> "Rows":
         """The same rows with a threshold's predictions, and so the truth, as Boolean labels."""
@@ -304,6 +308,7 @@ def read_rows(context: Context, inputs: Inputs) -> Rows:
         pred_known,
         multilabel,
         inputs.missing,
+        read(inputs.cluster, "cluster"),
     )
 
 

@@ -18,6 +18,8 @@ COUNT_LIMIT = 2**53
 class Weights:
     weight: Column | None = None
     count: Column | None = None
+    whole: bool = True
+    """False in a bootstrap's replicates, whose rows count for fractions."""
 
     @property
     def weighted(self) -> bool:
@@ -31,7 +33,9 @@ class Weights:
     @property
     def size(self) -> pl.Expr | None:
         """How many rows this row stands for; None for one."""
-        return None if self.count is None else self.count.number().cast(pl.Int64, strict=False)
+        if self.count is None:
+            return None
+        return self.count.number().cast(pl.Int64 if self.whole else pl.Float64, strict=False)
 
     def mass(self, power: int = 1) -> pl.Expr | None:
         """The sum of the weights, or of their squares, of those rows; None for one."""

@@ -9,6 +9,7 @@ from polars_clfeval.analyses.metrics import metrics as metrics_of
 from polars_clfeval.analyses.per_class import per_class
 from polars_clfeval.catalog.lookup import IntoMetrics
 from polars_clfeval.catalog.metric import Average
+from polars_clfeval.inference.interval import IntoInterval, as_interval
 from polars_clfeval.inputs.columns import IntoColumn, IntoColumns
 from polars_clfeval.inputs.labels import Label
 from polars_clfeval.inputs.rows import Missing
@@ -31,6 +32,7 @@ class LabelVerbs(Verbs[Frame]):
         average: Average | None = None,
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        ci: IntoInterval = None,
         missing: Missing = "skip",
         zero_division: float | None = None,
     ) -> Frame:
@@ -63,6 +65,8 @@ class LabelVerbs(Verbs[Frame]):
             The importance of each row.
         count
             How many identical rows each row stands for.
+        ci
+            A level such as 0.95, or a `ce.Interval`. Adds `<metric>_low` and `<metric>_high`.
         missing
             `"skip"` leaves out and counts rows with a null or NaN; `"raise"` refuses them.
         zero_division
@@ -82,7 +86,9 @@ class LabelVerbs(Verbs[Frame]):
         │ b   ┆ 1   ┆ 1.0    ┆ null        ┆ 0         │
         └─────┴─────┴────────┴─────────────┴───────────┘
         """
-        return self._finish(metrics_of(self._segments(locals()), metrics, average, zero_division))
+        return self._finish(
+            metrics_of(self._segments(locals()), metrics, average, zero_division, as_interval(ci))
+        )
 
     def confusion(
         self,
@@ -165,6 +171,7 @@ class LabelVerbs(Verbs[Frame]):
         labels: Iterable[Label] | None = None,
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        ci: IntoInterval = None,
         missing: Missing = "skip",
         zero_division: float | None = None,
     ) -> Frame:
@@ -179,4 +186,6 @@ class LabelVerbs(Verbs[Frame]):
         >>> df.clf.per_class("y", "pred").select("label", "support", "recall").rows()
         [('cat', 2, 0.5), ('dog', 1, 1.0)]
         """
-        return self._finish(per_class(self._segments(locals()), metrics, zero_division))
+        return self._finish(
+            per_class(self._segments(locals()), metrics, zero_division, as_interval(ci))
+        )

@@ -10,6 +10,7 @@ from polars_clfeval.analyses.dominance import CurveName, dominance
 from polars_clfeval.analyses.sweep import best_threshold, sweep
 from polars_clfeval.catalog.lookup import IntoMetric, IntoMetrics
 from polars_clfeval.counts.bins import Binning, Strategy
+from polars_clfeval.inference.interval import IntoInterval, as_interval
 from polars_clfeval.inputs.columns import IntoColumn, IntoColumns
 from polars_clfeval.inputs.labels import Label
 from polars_clfeval.inputs.models import name_models
@@ -30,6 +31,7 @@ class ScoreVerbs(Verbs[Frame]):
         pos_label: Label | None = None,
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        ci: IntoInterval = None,
         missing: Missing = "skip",
         zero_division: float | None = None,
     ) -> Frame:
@@ -48,7 +50,9 @@ class ScoreVerbs(Verbs[Frame]):
         >>> df.clf.sweep("y", "score").select("threshold", "tp", "fp", "recall").rows()
         [(0.9, 1, 0, 0.5), (0.6, 1, 1, 0.5), (0.4, 2, 1, 1.0)]
         """
-        return self._finish(sweep(self._segments(locals()), metrics, thresholds, zero_division))
+        return self._finish(
+            sweep(self._segments(locals()), metrics, thresholds, zero_division, as_interval(ci))
+        )
 
     def best_threshold(
         self,
@@ -190,6 +194,7 @@ class ScoreVerbs(Verbs[Frame]):
         labels: Iterable[Label] | None = None,
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        ci: IntoInterval = None,
         missing: Missing = "skip",
     ) -> Frame:
         """A row per bin: `bin_low`, `bin_high`, `n`, `mean_score`, `observed_rate`.
@@ -211,4 +216,6 @@ class ScoreVerbs(Verbs[Frame]):
         >>> df.clf.calibration("y", "score", bins=2).rows()
         [(0.0, 0.5, 3, 0.25, 0.333...), (0.5, 1.0, 1, 1.0, 1.0)]
         """
-        return self._finish(calibration(self._segments(locals()), Binning(bins, strategy)))
+        return self._finish(
+            calibration(self._segments(locals()), Binning(bins, strategy), as_interval(ci))
+        )

@@ -1,0 +1,82 @@
+"""Random weights for a Bayesian bootstrap, and the interval that its replicates give.
+
+A unit that stands for `k` rows gets a Gamma(k) weight, the sum of what its rows would get one by
+one. So the cost follows the table of counts and not the rows. Every segment starts from the same
+seed, so that no segment's interval depends on which others are present.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import stdtrit
+
+from polars_clfeval.inference.interval import Interval
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+
+# Rows imagined beyond those seen, in all: they keep a small perfect sample from looking certain.
+PRIOR_ROWS = 2.0
+# Of units of one size, no more than this many get weights of their own.
+_BUNDLES = 2048
+# Replicates are evaluated in batches of about this many numbers.
+BATCH = 2_000_000
+
+
+def effective_rows(mass: Floats, squared: Floats) -> Floats:
+    """Rounded, since the sampler changes its algorithm at exactly 1, and sums carry noise."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where(mass > 0, mass * (mass / squared), 0).astype(np.float32).astype(np.float64)
+
+
+def bundled(shapes: Floats, random: np.random.Generator) -> tuple[Integers, Floats]:
+    """Each unit's bundle, and each bundle's shape.
+
+    Units of about the same size that share a weight, chosen at random, leave the variance of any
+    sum unbiased (the method of random groups), while the number of draws stays bounded.
+    """
+    if len(shapes) <= _BUNDLES:
+        return np.arange(len(shapes)), shapes
+    size = np.round(8 * np.log2(shapes)).astype(np.int64)
+    shuffled = random.permutation(len(shapes))
+    order = shuffled[np.argsort(size[shuffled].astype(np.int16), kind="stable")]
+    sizes, starts, lengths = np.unique(size[order], return_index=True, return_counts=True)
+    used = np.minimum(lengths, _BUNDLES)
+    level = np.repeat(np.arange(len(sizes)), lengths)
+    bundle = np.empty(len(shapes), np.int64)
+    bundle[order] = (np.cumsum(used) - used)[level] + (
+        np.arange(len(order)) - starts[level]
+    ) % _BUNDLES
+    return bundle, np.bincount(bundle, shapes) / np.bincount(bundle)
+
+
+def multipliers(shapes: Floats, replicates: int, random: np.random.Generator) -> Floats:
+    """A row per replicate of weights with mean 1."""
+    draws: Floats = random.standard_gamma(shapes, (replicates, len(shapes)))
+    return draws / shapes
+
+
+def incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+
+
+def few_clusters_factor(clusters: int, interval: Interval) -> float:
+    """How much wider than its replicates an interval is, for the few clusters behind them."""
+    if clusters < 2:
+        return float("inf")
+    t = float(stdtrit(clusters - 1, 1 - interval.tail))
+    return t / interval.z * float(np.sqrt((clusters + 1) / (clusters - 1)))
+
+
+def percentiles(replicates: Floats, tail: float) -> tuple[Floats, Floats, Floats]:
+    """The lower end, median and upper end along the last axis, less undefined replicates."""
+    ordered = np.sort(replicates, axis=-1)
+    defined = (~np.isnan(ordered)).sum(axis=-1, keepdims=True)
+    outer = np.maximum(np.floor(tail * (defined + 1)).astype(np.int64) - 1, 0)
+    low, middle, high = (
+        np.take_along_axis(ordered, np.maximum(place, 0), axis=-1)[..., 0]
+        for place in (outer, defined // 2, defined - 1 - outer)
+    )
+    return low, middle, high

@@ -1,0 +1,88 @@
+"""The gap between the highest and lowest of several rates, and its interval.
+
+The largest less the smallest of noisy rates is above 0 even where all are truly equal. So the
+interval's end towards "no gap" allows for every pair of groups that could have been the extremes.
+"""
+
+import polars as pl
+
+from polars_clfeval.counts.lists import field
+from polars_clfeval.inference.estimates import contain
+from polars_clfeval.inference.interval import Bounds, Estimate, Interval
+from polars_clfeval.inference.proportions import Bind, difference_bounds, ratio_bounds, wilson
+from polars_clfeval.inference.significance import z_exceeded
+
+# Pairs are formed among this many groups from each end, so that the cost is not quadratic.
+_CANDIDATES = 16
+
+
+def _widened(rate: Estimate, z: float, wider_z: pl.Expr) -> pl.Expr:
+    """The interval at another level: each end is read as Wilson's for some number of rows."""
+
+    def end(bound: pl.Expr, side: int) -> pl.Expr:
+        rows = (z * z * bound * (1 - bound) / (bound - rate.value) ** 2).fill_nan(0)
+        moved = wilson(rate.value * rows, (1 - rate.value) * rows, wider_z)[side]
+        return pl.when((rows > 0) & rows.is_finite()).then(moved.clip(0, 1)).otherwise(bound)
+
+    return pl.struct(value=rate.value, low=end(rate.low, 0), high=end(rate.high, 1))
+
+
+def _estimate(struct: pl.Expr) -> Estimate:
+    return Estimate(*(struct.struct[name] for name in Estimate._fields))
+
+
+def _extreme_pairs(groups: pl.Expr, top_by: str, bottom_by: str) -> pl.Expr:
+    """Structs of `a` and `b`: the groups highest in one field, with those lowest in another."""
+    index = pl.int_range(pl.element().len())
+    size = pl.element().len().clip(0, _CANDIDATES).cast(pl.Int64)
+    pair = pl.int_range(size * size)
+    a = index.sort_by(field(top_by), descending=True, maintain_order=True).gather(pair // size)
+    b = index.sort_by(field(bottom_by), maintain_order=True).gather(pair % size)
+    return groups.list.eval(
+        pl.struct(a=pl.element().gather(a), b=pl.element().gather(b)).filter(a != b)
+    )
+
+
+def gap_of(
+    groups: pl.Expr, interval: Interval | None, n_rates: int, bind: Bind
+) -> dict[str, pl.Expr]:
+    """`difference` and `ratio`, and their ends, from a list of the groups' measurements.
+
+    `n_rates` is how many such gaps a criterion takes the worst of.
+    """
+    value = groups.list.eval(field("value"))
+    top, bottom = (
+        groups.list.get(place, null_on_oob=True).struct
+        for place in (value.list.arg_max(), value.list.arg_min())
+    )
+    high, low = top["part"] * bottom["whole"], bottom["part"] * top["whole"]
+    several = groups.list.len() > 1
+    difference = bind(
+        pl.when(several).then(((high - low) / (top["whole"] * bottom["whole"])).clip(0, 1))
+    )
+    ratio = bind(pl.when(several & (high > 0)).then((low / high).clip(0, 1)))
+    if interval is None:
+        return {"difference": difference, "ratio": ratio}
+
+    size = pl.element().len().cast(pl.Float64)
+    z = z_exceeded(2 * interval.tail / (n_rates * size * (size - 1)).clip(2))
+    wide = bind(groups.list.eval(_widened(_estimate(pl.element()), interval.z, z)))
+    sure = bind(_extreme_pairs(wide, "low", "high"))
+    possible = bind(_extreme_pairs(groups, "high", "low"))
+    a, b = _estimate(field("a")), _estimate(field("b"))
+    of_difference = Bounds(
+        sure.list.eval(difference_bounds(a, b).low).list.max(),
+        possible.list.eval(difference_bounds(a, b).high).list.max(),
+    )
+    of_ratio = Bounds(
+        possible.list.eval(ratio_bounds(b, a).low).list.min(),
+        sure.list.eval(ratio_bounds(b, a).high).list.min(),
+    )
+    columns = {}
+    for name, gap, bounds in (
+        ("difference", difference, of_difference),
+        ("ratio", ratio, of_ratio),
+    ):
+        ends = contain(gap, Bounds(*map(bind, bounds)), (0.0, 1.0))
+        columns |= {name: gap, f"{name}_low": ends.low, f"{name}_high": ends.high}
+    return columns

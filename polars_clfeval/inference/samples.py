@@ -1,0 +1,147 @@
+"""What each kind of metric is resampled from: a list of weighted rows per segment."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
+
+from polars_clfeval.catalog.kinds import CellMetric, ClassMetric, CountMetric, RankMetric, RowCount
+from polars_clfeval.catalog.metric import Metric
+from polars_clfeval.counts.lists import field, increments, struct_of
+from polars_clfeval.counts.ranks import Curve
+from polars_clfeval.counts.segment import Counts
+from polars_clfeval.counts.summary import Amount
+from polars_clfeval.counts.thinning import is_kept, logarithmic
+from polars_clfeval.errors import message
+from polars_clfeval.inputs.labels import element_of
+from polars_clfeval.inputs.scores import ranked
+
+Kind: TypeAlias = Literal["cells", "classes", "curve", "rows"]
+
+_CURVE_POINTS = 200
+
+
+def kind_of(metric: Metric, counts: Counts) -> Kind:
+    if isinstance(metric, RowCount) or is_of_cells(metric, counts):
+        return "cells"
+    if isinstance(metric, CountMetric) and metric.average != "samples":
+        return "classes"
+    return "curve" if isinstance(metric, RankMetric) and metric.average is None else "rows"
+
+
+def is_of_cells(metric: Metric, counts: Counts) -> bool:
+    """Whether the segment's one table of four cells determines it."""
+    if isinstance(metric, ClassMetric):
+        return "two_classes" in counts.needs
+    return isinstance(metric, CellMetric) and metric.average is None
+
+
+def label_columns(counts: Counts) -> dict[str, pl.Expr]:
+    rows = counts.rows.as_labels()
+    sides = {"true": rows.require_truth(), "pred": rows.require_pred()}
+    if not rows.multilabel:
+        return {side: rows.labels.canonical(column) for side, column in sides.items()}
+    return {
+        side: column.expr.list.eval(rows.labels.canonical(element_of(column)))
+        .list.drop_nulls()
+        .list.unique()
+        .list.sort()
+        for side, column in sides.items()
+    }
+
+
+def columns_for(kind: Kind, metrics: Sequence[Metric], counts: Counts) -> dict[str, pl.Expr]:
+    """The columns of one model that this kind of design reads."""
+    rows = counts.rows
+    if kind == "cells":
+        if isinstance(first := metrics[0], RowCount):
+            return {"true": first.where(rows), "pred": first.where(rows)}
+        actual = rows.predicted if rows.truth is None else rows.actual
+        return {"true": actual.fill_null(False), "pred": rows.predicted}
+    if kind == "classes":
+        return label_columns(counts)
+    if not metrics[0].reads_scores:
+        labels = label_columns(counts)
+        return labels | {
+            "order": labels["true"].list.set_symmetric_difference(labels["pred"]).list.len()
+        }
+    if rows.class_scores is None:
+        score = ranked(rows.require_score())
+        return {"true": rows.actual, "score": score} | ({"order": score} if kind == "rows" else {})
+    vector = rows.class_scores.vector
+    if rows.multilabel:
+        truth = rows.require_truth()
+        true = (
+            truth.expr.list.eval(rows.labels.canonical(element_of(truth))).list.unique().list.sort()
+        )
+        return {"true": true, "score": vector, "order": vector.list.sum()}
+    true = rows.labels.canonical(rows.require_truth())
+    return {"true": true, "score": vector, "order": rows.true_score}
+
+
+def row_sample(
+    counts: Counts, columns: Mapping[str, pl.Expr], where: pl.Expr, *, weighted: bool = True
+) -> pl.Expr:
+    """The rows that are `where`, as these columns, with their cluster if there is one."""
+    rows, summary = counts.rows, counts.summary
+    keys = dict(columns)
+    if rows.cluster is not None:
+        keys["cluster"] = rows.cluster.expr
+        unknown = summary.aggregate(where & ~rows.cluster.known(), "any")
+        text = f"{rows.cluster.title} holds null. Give those rows clusters, as with .fill_null."
+        summary.check([pl.when(unknown).then(message(text))])
+    masses = [rows.weights.mass(power) if weighted else rows.weights.size for power in (1, 2)]
+    amounts = {
+        name: Amount(where, mass) for name, mass in zip(("mass", "squared"), masses, strict=True)
+    }
+    if any("score" in name for name in keys):
+        return summary.gather(struct_of(keys | {n: a.per_row() for n, a in amounts.items()}), where)
+    return summary.table(keys, amounts)
+
+
+def curve_sample(counts: Counts, *, every_score: bool) -> pl.Expr:
+    """The curve as runs in score order, merged into a few hundred blocks if there are more.
+
+    A block has the negatives that lie above the next positive kept, or the rows up to that one.
+    """
+
+    def blocks(c: Curve) -> pl.Expr:
+        points: Any = increments(c.tp + c.fp if every_score else c.tp) > 0
+        found, flagged = (c.tp / c.positives).filter(points), (c.fp / c.negatives).filter(points)
+        kept = is_kept(
+            [found, logarithmic(found), logarithmic(flagged), flagged], 2 * _CURVE_POINTS
+        )
+
+        def masses(curve: Curve) -> list[pl.Expr]:
+            tp, tp_above, fp, fp_above = (
+                values.filter(points).filter(kept)
+                for values in (curve.tp, curve.tp_above, curve.fp, curve.fp_above)
+            )
+            rest = (curve.negatives - fp.last().fill_null(0)) * (fp.cum_count() == fp.len())
+            before = [
+                tp_above - tp.shift(1, fill_value=0.0),
+                fp_above - fp.shift(1, fill_value=0.0),
+            ]
+            return [*before, tp - tp_above, fp - fp_above, rest]
+
+        place = -3 * kept.filter(kept).cum_count().cast(pl.Int64)
+        layout = [(True, 2), (False, 2), (True, 1), (False, 1), (False, 0)]
+        return pl.list(
+            pl.struct(true=pl.lit(true), score=place + offset, mass=mass, squared=squared)
+            for (true, offset), mass, squared in zip(
+                layout, masses(c), masses(c.squared), strict=True
+            )
+        ).explode(empty_as_null=False)
+
+    return counts.ranking.evaluate(blocks, scalar=False)
+
+
+def pair_sample(counts: Counts) -> pl.Expr:
+    squared = field("mass_squared" if counts.weighted else "mass")
+    true, pred = (
+        field(s).list.sort() if counts.rows.multilabel else field(s) for s in ("true", "pred")
+    )
+    used = field("mass").is_not_null()
+    return counts.pairs.list.eval(
+        pl.struct(true=true, pred=pred, used=used, mass=field("mass"), squared=squared)
+    )
