@@ -1,0 +1,47 @@
+"""Cuts a time column into periods, in the expressions of the source's own engine."""
+
+from typing import Any
+
+import polars as pl
+
+from polars_clfeval.counts.engines import EngineSource
+from polars_clfeval.errors import ClfError
+from polars_clfeval.inputs.columns import Context, Table
+from polars_clfeval.inputs.engines import EngineTable
+from polars_clfeval.inputs.rows import Inputs
+from polars_clfeval.inputs.sources import Source
+
+_NAME = "start of period"
+
+
+def period_start(source: Source, time: Any, every: str) -> Any:
+    """For `by`: the start of each row's period."""
+    try:
+        pl.Series([0], dtype=pl.Datetime).dt.truncate(every)
+    except (pl.exceptions.PolarsError, TypeError):
+        raise ClfError(
+            f'every must be a length of time such as "1h", "1d" or "1mo", not {every!r}.'
+        ) from None
+    if isinstance(source, EngineSource):
+        return _in_engine(source, time, every)
+    given = Table(source.frame).column(time, "time")
+    if not isinstance(given.dtype, pl.Date | pl.Datetime):
+        raise _not_a_time(given.title, given.dtype)
+    return Context().column(time, "time").expr.dt.truncate(every).alias(_NAME)
+
+
+def _in_engine(source: EngineSource, time: Any, every: str) -> Any:
+    table = EngineTable(source.data, Inputs(None, by=time))
+    import narwhals as nw
+
+    [dtype] = table.rows().collect_schema().dtypes()
+    if not isinstance(dtype, nw.Date | nw.Datetime):
+        raise _not_a_time(f"time column {time!r}", dtype)
+    try:
+        return (nw.col(time) if isinstance(time, str) else time).dt.truncate(every).alias(_NAME)
+    except ValueError as error:
+        raise ClfError(f"every={every!r} does not suit {table.engine}. {error}") from None
+
+
+def _not_a_time(title: str, dtype: object) -> ClfError:
+    return ClfError(f"{title} has dtype {dtype}. Parse or cast it to a Date or a Datetime.")

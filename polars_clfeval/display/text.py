@@ -1,0 +1,112 @@
+"""Values, numbers and metric names as a reader should see them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime, time
+from typing import Any
+
+# Control characters, and those that reverse the text around them or that XML forbids.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_METRIC_TITLES = {
+    "f1": "F1",
+    "fnr": "False negative rate",
+    "fpr": "False positive rate",
+    "kappa": "Cohen's kappa",
+    "mcc": "Matthews correlation",
+    "npv": "Negative predictive value",
+    "roc_auc": "ROC AUC",
+    "brier": "Brier score",
+    "ece": "Expected calibration error",
+    "tpr": "True positive rate",
+}
+UNDEFINED = "undefined"
+
+
+def printable(text: str, limit: int = 200) -> str:
+    """One line of at most `limit` characters. Long names often differ at the end, which stays."""
+    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    tail = limit // 3
+    return text if len(text) <= limit else f"{text[: limit - tail - 1]}…{text[-tail:]}"
+
+
+def chart_text(text: str, limit: int = 200) -> str:
+    """Text for a chart. Altair pastes charts into a script element unescaped, so an invisible
+    word joiner follows each `<` that could end that element."""
+    return re.sub("<(?=[/!])", "<\u2060", printable(text, limit))
+
+
+def value_text(value: object) -> str:
+    if value is None:
+        return "(missing)"
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value) if str(value).strip() else "(blank)"
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, numbered where they would read alike: a chart merges what has one name."""
+    found: dict[str, None] = {}
+    for name in names:
+        unique, number = name, 1
+        while unique in found:
+            number += 1
+            unique = f"{name} ({number})"
+        found[unique] = None
+    return list(found)
+
+
+def metric_title(name: str) -> str:
+    for average in ("macro", "micro", "weighted", "samples"):
+        if name.endswith(f"_{average}"):
+            return f"{metric_title(name.removesuffix(f'_{average}'))}, {average} average"
+    return _METRIC_TITLES.get(name, name[:1].upper() + name[1:].replace("_", " "))
+
+
+def in_sentence(title: str) -> str:
+    proper = title.startswith(("F1", "ROC", "Cohen", "Matthews", "Brier"))
+    return title if proper else title[:1].lower() + title[1:]
+
+
+def number(value: float | None) -> str:
+    """Three decimals. What is not quite 0 or 1 never reads as if it were."""
+    if value is None:
+        return UNDEFINED
+    if not math.isfinite(value):
+        return "∞" if value > 0 else "-∞"
+    if 0 < abs(value) < 0.0005:
+        return f"{value:.1g}"
+    if 0.9995 <= value < 1:
+        return ">0.999"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return UNDEFINED
+    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
+
+
+def p_value(value: float | None) -> str:
+    return "" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def amount(value: float) -> str:
+    """A count, or a sum of weights."""
+    return f"{value:,.0f}" if value == int(value) or value >= 1000 else f"{value:.4g}"
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def span(row: Mapping[str, Any], name: str) -> str:
+    """The interval of a column of a verb's result; nothing where it has none."""
+    low, high = row.get(f"{name}_low"), row.get(f"{name}_high")
+    return "" if low is None or high is None else f"{number(low)} to {number(high)}"
+
+
+def estimate(row: Mapping[str, Any], name: str) -> str:
+    interval = span(row, name)
+    return f"{number(row[name])} ({interval})" if interval else number(row[name])
