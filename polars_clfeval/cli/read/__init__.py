@@ -1,0 +1,1 @@
+"""Local files and standard input become one LazyFrame."""

@@ -1,0 +1,212 @@
+"""Files of one format become a LazyFrame with the wanted columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+
+from polars_clfeval.cli.read.delimited import open_delimited
+from polars_clfeval.cli.read.files import File
+from polars_clfeval.cli.read.times import TIME_REMEDY, parse_times
+from polars_clfeval.cli.read.values import TextColumn, typed_columns
+from polars_clfeval.cli.read.wanted import Use, Wanted
+from polars_clfeval.cli.terminal import first_paragraph
+from polars_clfeval.errors import ClfError
+from polars_clfeval.inputs.columns import column, kind_of
+
+_TITLES = {"parquet": "Parquet", "arrow": "Arrow", "ndjson": "NDJSON", "json": "JSON"}
+
+
+def scan(files: Sequence[File], wanted: Wanted) -> pl.LazyFrame:
+    formats = {wanted.input_format or file.format: file for file in files}
+    if len(formats) > 1:
+        found = " and ".join(f"{file.title} ({name})" for name, file in formats.items())
+        raise ClfError(f"The input mixes formats: {found}. Pass a pattern, as in 'logs/**/*.csv'.")
+    [kind] = formats
+    if kind in ("csv", "tsv"):
+        separator = wanted.separator or ("\t" if wanted.input_format == "tsv" else None)
+        return _read_delimited(files, wanted, separator).lazy()
+    if kind == "parquet" and all(file.content is None for file in files):
+        frame = _scan_parquet(files, wanted)
+    else:
+        frame = _scan_each(files, wanted, kind)
+    return with_columns_of(frame, wanted, files[0].title)
+
+
+def with_columns_of(frame: pl.LazyFrame, wanted: Wanted, title: str) -> pl.LazyFrame:
+    """The frame, if it has every wanted column, with text read as times where they are wanted."""
+    schema = frame.collect_schema()
+    for name in wanted.columns:
+        if name not in schema:
+            raise wanted.no_such_column(name, schema, title)
+    times = [n for n, use in wanted.columns.items() if use.role == "time"]
+    return frame.with_columns(_as_time(name, schema[name], wanted) for name in times)
+
+
+@contextmanager
+def naming_damage(files: Sequence[File], wanted: Wanted) -> Iterator[None]:
+    """Polars does not say which file it failed on, so after a failure each is read alone."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        for file in files:
+            if (kind := wanted.input_format or file.format) in ("parquet", "arrow"):
+                with _reading(file, kind):
+                    frame = _open(file, kind, wanted)
+                    used = [name for name in frame.collect_schema() if name in wanted.columns]
+                    frame.select(column(name).hash().max() for name in used).collect()
+        raise
+
+
+@contextmanager
+def _reading(file: File, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise ClfError(
+            f"Cannot read {file.title} as {_TITLES[kind]}: {first_paragraph(error)}. It may be cut"
+            " short, damaged or still being written; for another format pass --input-format."
+        ) from None
+    except UnicodeError as error:
+        raise ClfError(
+            f"Cannot read {file.title} as text ({error}). Name its encoding with --encoding."
+        ) from None
+
+
+def _open(file: File, kind: str, wanted: Wanted) -> pl.LazyFrame:
+    if kind == "parquet":
+        return pl.scan_parquet(file.source, glob=False, hive_partitioning=False)
+    if kind == "arrow" and file.start.startswith(b"ARROW1"):
+        return pl.scan_ipc(file.source, glob=False, hive_partitioning=False)
+    with file.open() as stream:
+        content = stream.read()
+    if kind == "arrow":
+        return pl.read_ipc_stream(content).lazy()
+    content = content.decode(wanted.encoding).removeprefix("\ufeff").encode()
+    if content.strip() in (b"", b"[]"):
+        return pl.LazyFrame(schema=dict.fromkeys(wanted.columns, pl.Null))
+    if kind == "json":
+        return pl.read_json(content, infer_schema_length=None).lazy()
+    frame = pl.scan_ndjson(content, infer_schema_length=None)
+    # Reading now frees the text, and lets a fault name its file.
+    used = [column(name) for name in frame.collect_schema() if name in wanted.columns]
+    return (frame.select(used) if len(used) == len(wanted.columns) else frame).collect().lazy()
+
+
+def _partitions(files: Sequence[File], wanted: Wanted) -> pl.DataFrame:
+    """A row per file, with the values of its `key=value` folders."""
+    keys = dict.fromkeys(key for file in files for key in file.partition)
+    values = {}
+    for key in keys:
+        raw = pl.Series(key, [file.partition.get(key) for file in files], pl.String)
+        one = Wanted(columns={key: Use("A partition", "cohort")})
+        typed = TextColumn(raw, one, lambda *_: "in a folder's name").as_cohort()
+        # Polars reads the folders' names again, and knows none of the other spellings of null.
+        if key in wanted.as_text or typed.null_count() > raw.null_count():
+            typed = raw
+        elif raw.str.contains(r"^\d{4}-\d\d-\d\d$").all():
+            typed = raw.str.to_date("%Y-%m-%d")
+        values[key] = typed
+    return pl.DataFrame(values)
+
+
+def _scan_parquet(files: Sequence[File], wanted: Wanted) -> pl.LazyFrame:
+    """One scan, so that a condition on a partition leaves the other files unread."""
+    if len({tuple(file.partition) for file in files}) > 1:
+        return _scan_each(files, wanted, "parquet")
+    keys = _partitions(files, wanted).schema
+    stored: dict[str, pl.DataType] = {}
+    for file in files:
+        with _reading(file, "parquet"):
+            found = _open(file, "parquet", wanted).collect_schema()
+        stored |= {name: found[name] for name in found if stored.get(name, pl.Null) == pl.Null}
+        # A column that is all null in one file takes its type from a later one.
+        if not any(stored.get(name) == pl.Null for name in wanted.columns):
+            break
+    partitioned = any(key in wanted.columns and key not in stored for key in keys)
+    sources: Any = [file.source for file in files]
+    return pl.scan_parquet(
+        sources,
+        glob=False,
+        schema={n: dtype for n, dtype in stored.items() if not (partitioned and n in keys)},
+        hive_partitioning=partitioned,
+        hive_schema={key: stored.get(key, keys[key]) for key in keys} if partitioned else None,
+        extra_columns="ignore",
+        cast_options=pl.ScanCastOptions(
+            integer_cast=["upcast", "allow-float"],
+            float_cast="upcast",
+            categorical_to_string="allow",
+        ),
+    )
+
+
+def _scan_each(files: Sequence[File], wanted: Wanted, kind: str) -> pl.LazyFrame:
+    partitions, frames = _partitions(files, wanted), []
+    for index, file in enumerate(files):
+        with _reading(file, kind):
+            frame = _open(file, kind, wanted)
+            stored = frame.collect_schema()
+        keys = [key for key in file.partition if key not in stored]
+        for name in wanted.columns:
+            if name not in stored and name not in keys:
+                raise wanted.no_such_column(name, [*stored, *keys], file.title)
+        frame = frame.with_columns(pl.lit(partitions[key].slice(index, 1)).first() for key in keys)
+        frames.append(frame.select(column(name) for name in wanted.columns))
+    _require_one_kind([frame.collect_schema() for frame in frames], files)
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+def _require_one_kind(schemas: Sequence[Mapping[str, pl.DataType]], files: Sequence[File]) -> None:
+    """Concatenation would turn numbers into text, and a binary problem into a multiclass one."""
+    for name in schemas[0]:
+        by_kind = {
+            kind_of(schema[name]) == "text": f"{schema[name]} in {file.title}"
+            for schema, file in zip(schemas, files, strict=True)
+            if schema[name] != pl.Null
+        }
+        if len(by_kind) > 1:
+            raise ClfError(
+                f"The column {name!r} is {' and '.join(by_kind.values())}. Give it one type."
+            )
+
+
+def _read_delimited(files: Sequence[File], wanted: Wanted, separator: str | None) -> pl.DataFrame:
+    tables = [open_delimited(file, wanted, separator) for file in files]
+    frames = []
+    for table in tables:
+        keys = {key: value for key, value in table.file.partition.items() if key in wanted.columns}
+        frame = table.read()
+        frame = frame.with_columns(
+            pl.lit(value, pl.String).alias(key) for key, value in keys.items() if key not in frame
+        )
+        frames.append(frame.select(column(name) for name in wanted.columns))
+
+    def locate(name: str, value: str) -> str:
+        for table in tables:
+            if line := table.line_of(name, value):
+                return f"on line {line:,} of {table.file.title}"
+        return "in a folder's name"
+
+    dot_may_group = any(table.separator == ";" for table in tables)
+    raw = pl.concat(frames, how="vertical_relaxed")
+    return typed_columns(raw, wanted, locate, dot_may_group=dot_may_group)
+
+
+def _as_time(name: str, dtype: pl.DataType, wanted: Wanted) -> pl.Expr:
+    title = f"{wanted.columns[name].flag} column {name!r}"
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        return column(name)
+    if kind_of(dtype) not in ("text", "null") and wanted.time_format is None:
+        raise ClfError(
+            f"{title} has type {dtype}, which holds no times. Say how to read it, as in"
+            " --time-format %Y%m%d, or --time-format %s for seconds since 1970."
+        )
+
+    def parse(text: pl.Series) -> pl.Series:
+        times = parse_times(text, wanted.time_format)
+        if not (unread := text.filter(times.is_null() & (text != ""))).is_empty():
+            raise ClfError(f"{title} holds {unread[0][:80]!r}, {TIME_REMEDY}")
+        return times
+
+    return column(name).cast(pl.String).map_batches(parse, pl.Datetime("us"), is_elementwise=True)

@@ -1,0 +1,58 @@
+"""What goes to standard error: notes and progress. Text from the data stays inert."""
+
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+# Control characters, and those that reorder or break the line around them.
+UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+
+_QUIET_SECONDS = 1.0
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def inert(text: str) -> str:
+    """The text on one line, with what a terminal would act on spelled as in Python."""
+    return re.sub(UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
+
+
+def first_paragraph(error: BaseException) -> str:
+    """Polars follows a message with the plan that it came from."""
+    return " ".join(str(error).strip().partition("\n\n")[0].split()).rstrip(".")
+
+
+def note(*lines: str) -> None:
+    # click strips the escape, but not the carriage return, where there is no terminal.
+    start = _CLEAR_LINE if sys.stderr.isatty() else ""
+    click.echo(start + "\n".join(map(inert, lines)), err=True)
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[None]:
+    """Show on a terminal that long work goes on. Polars tells no fraction, so this shows time."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    done, started = threading.Event(), time.monotonic()
+
+    def show() -> None:
+        wait, ticks = _QUIET_SECONDS, 0
+        while not done.wait(wait):
+            spinner, seconds = "|/-\\"[ticks % 4], time.monotonic() - started
+            click.echo(f"{_CLEAR_LINE}{spinner} {activity}: {seconds:.0f} s", err=True, nl=False)
+            wait, ticks = 0.2, ticks + 1
+        if ticks:
+            click.echo(_CLEAR_LINE, err=True, nl=False)
+
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

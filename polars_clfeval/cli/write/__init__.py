@@ -1,0 +1,1 @@
+"""A result becomes text or a file."""
