@@ -1,5 +1,6 @@
 """DuckDB, Dask and Spark give the answers that Polars gives, and send back little."""
 
+import inspect
 import itertools
 import math
 import shutil
@@ -109,6 +110,10 @@ EXACT = {
     "dominance": lambda clf: clf.dominance("y", "s", "s2", by="g"),
     "quantile bins": lambda clf: clf.calibration("y", "s", strategy="quantile", bins=4),
     "weight as a segment": lambda clf: clf.metrics("y", "p", by="c", sample_weight="c"),
+    "intervals": lambda clf: clf.metrics("y", "p", y_score="s2", ci=0.95, **WEIGHED),
+    "clusters": lambda clf: clf.metrics("y", "p", ci=ce.Interval(replicates=100, cluster="user")),
+    "compare": lambda clf: clf.compare("y", y_score=["s", "s2"], by="g"),
+    "slices": lambda clf: clf.slices("y", "p", over=["g", "guess"]),
     "tally": lambda clf: clf.tally("y", "p", y_score=["s2", "cut"], by="g", **WEIGHED),
 }
 # Each with the most rows that may come back: far fewer than there are distinct scores.
@@ -122,6 +127,7 @@ REDUCED = {
     "listed": (18, lambda clf: clf.sweep("y", "s32", thresholds=[0.07, 0.57, 0.7, math.inf])),
     "even": (21, lambda clf: clf.best_threshold("y", "logit", maximize="f1", thresholds=range(5))),
     "calibration": (150, lambda clf: clf.calibration("y", "s", bins=4, **WEIGHED)),
+    "fairness": (27, lambda clf: clf.fairness("y", y_score="s", threshold=0.5, sensitive="g")),
     "decimals": (100, lambda clf: clf.tally("y", "s32", decimals=1)),
 }
 EDGES = {
@@ -141,6 +147,19 @@ def test_verbs_give_what_polars_gives(remote, log, call):
 def test_little_comes_back_where_exact_scores_are_not_needed(remote, log, limit, call, monkeypatch):
     monkeypatch.setattr(engine_counts, "MAX_ROWS", limit)
     assert_alike(call(ce.clf(remote)), call(ce.clf(log)))
+
+
+def test_every_verb_with_a_threshold_gets_the_scores_that_it_needs(log):
+    """Guards the rule that tells from a verb's arguments whether it ranks scores."""
+    given = {"y_score": "s", "threshold": 0.5, "across": "g", "sensitive": "g", "over": "guess"}
+    with engines.duckdb_connection() as connection:
+        sources = connection.from_arrow(log.to_arrow()), log
+        for name, verb in inspect.getmembers(ce.Clf, inspect.isfunction):
+            takes = inspect.signature(verb).parameters
+            if "threshold" in takes and name != "report":
+                options = {key: value for key, value in given.items() if key in takes}
+                options |= {"y_score": ["s", "s2"]} if name == "compare" else {}
+                assert_alike(*(verb(ce.clf(source), "y", **options) for source in sources))
 
 
 def test_too_many_scores_are_refused_with_the_remedy(remote, log, monkeypatch):
@@ -280,6 +299,6 @@ def test_dask_with_other_dtypes(log, tmp_path, options):
 
     log.write_parquet(tmp_path / "log.parquet")
     source = dd.read_parquet(tmp_path / "log.parquet", **options).repartition(npartitions=3)
-    with dask.config.set(scheduler="synchronous"):
+    with dask.config.set({"scheduler": "synchronous", "dataframe.shuffle.method": "tasks"}):
         for call in (EXACT["scores"], REDUCED["calibration"][1], REDUCED["threshold"][1]):
             assert_alike(call(ce.clf(source)), call(ce.clf(log)))

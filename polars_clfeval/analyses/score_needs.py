@@ -43,5 +43,5 @@ def _may_read_scores(arguments: Mapping[str, Any]) -> bool:
 
 
 def _counts_by_default(arguments: Mapping[str, Any]) -> bool:
-    """Whether this is a confusion table or a fairness audit, which rank nothing unless asked."""
-    return "normalize" in arguments or ("favorable" in arguments and "over" not in arguments)
+    """Whether this is a fairness audit or a table by label, which rank nothing unless asked."""
+    return "favorable" in arguments or "average" not in arguments

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Each listed cut costs a comparison in the engine's plan.
 _MAX_LISTED = 256
+# How far, in steps, an evenly spaced cut may lie from its place.
+_EVENNESS = 2.0**-32
 
 
 @dataclass(frozen=True)
@@ -34,19 +36,20 @@ class EvenCuts:
         """The middle between two cuts. A score too near a cut to be sure of its side stays."""
         import narwhals as nw
 
-        step, origin = self.step, self.origin
-        held = score
-        if self.last is not None:
-            held = score.clip(origin - step / 2, origin + (self.last + 0.5) * step)
-        # Spark's floor gives an Int64, and fails on what does not fit.
-        reach = step * 2.0**52
-        place = (held.clip(-reach, reach) - origin) if origin else held.clip(-reach, reach)
-        middle = (place * (1 / step)).floor() * step + (origin + step / 2)
-        doubt = held.abs() * resolution(dtype)
-        sure = (held - middle).abs() + doubt < step / 2 - (step + abs(origin)) * 2.0**-30
-        if self.last is not None:
-            sure &= ~score.is_nan()
-        return nw.when(sure).then(middle).otherwise(score)
+        step, origin, scale = self.step, self.origin, 1 / self.step
+        if self.last is None:
+            # Spark's floor gives an Int64, and fails on what does not fit.
+            held = score.clip(-step * 2.0**52, step * 2.0**52)
+            places = [held * (scale * (1 + side * resolution(dtype))) for side in (-1, 1)]
+            low, high = (place.floor() for place in places)
+            sure = low == high
+        else:
+            top = origin + self.last * step
+            doubt = max(-origin, top) * resolution(dtype) + step * _EVENNESS * 2
+            held = score.clip(origin - step / 2, top + step / 2)
+            low, high = (((held - (origin + d)) * scale).floor() for d in (doubt, -doubt))
+            sure = (low == high) & ~score.is_nan()
+        return nw.when(sure).then(low * step + (origin + step / 2)).otherwise(score)
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,6 @@ def cuts_at(thresholds: Sequence[float]) -> Cuts | None:
     last = len(cuts) - 1
     if last > 3 and math.isfinite(span := cuts[-1] - cuts[0]):
         step = span / last
-        if all(abs(cuts[0] + k * step - cut) < step * 2.0**-32 for k, cut in enumerate(cuts)):
+        if all(abs(cuts[0] + k * step - cut) < step * _EVENNESS for k, cut in enumerate(cuts)):
             return EvenCuts(step, cuts[0], last)
     return ListedCuts(cuts) if len(cuts) <= _MAX_LISTED else None

@@ -34,7 +34,7 @@ def with_weights(frame: pl.LazyFrame, sums: WeightSums) -> pl.LazyFrame:
     variance = (sums.squares / n - mean * mean).clip(0)
     # In exact arithmetic this is never below the least weight. Rounding must not make it zero.
     light = pl.max_horizontal(mean - (variance / (n - 1)).sqrt(), sums.least)
-    heavy = pl.max_horizontal(sums.total - (n - 1) * light, sums.most)
+    heavy = pl.max_horizontal(sums.total - (n - 1) * light, light)
     split = (sums.least > 0) & (sums.least < sums.most) & (sums.most <= WEIGHT_LIMIT) & (n > 1)
     lists = {
         WEIGHT: pl.when(split).then(pl.list(light, heavy)).otherwise(pl.list(sums.most)),
@@ -55,9 +55,12 @@ def count_combinations(table: Table, keys: Sequence[pl.Expr], weights: Weights) 
     aggregate = summary.aggregate
     summary.check(Weights(count=weights.count).faults(aggregate))
     count = (summary.length() if size is None else aggregate(size, "sum")).alias(COUNT)
+    # Polars may filter before it checks, so what is filtered out must be free of faults.
+    occupied = pl.lit(True)
+    if weights.count is not None:
+        occupied = aggregate(weights.count.number().ne_missing(0.0), "any")
     if weight is None:
-        frame = summary.frame().select(*keys, count)
-        return frame if size is None else frame.filter(pl.col(COUNT) > 0)
+        return summary.frame().filter(occupied).select(*keys, count)
 
     def of_present(values: pl.Expr, how: Reduction) -> pl.Expr:
         return aggregate(values if size is None else pl.when(size != 0).then(values), how)
@@ -72,5 +75,5 @@ def count_combinations(table: Table, keys: Sequence[pl.Expr], weights: Weights) 
         of_present(known**power * (1 if size is None else size), "sum") for power in (1, 2)
     )
     sums = WeightSums(total, squares, of_present(known, "min"), of_present(known, "max"))
-    frame = summary.frame().with_columns(count).filter(pl.col(COUNT) > 0, sign.ne_missing(0))
-    return with_weights(frame, sums).select(*keys, WEIGHT, COUNT)
+    frame = with_weights(summary.frame().filter(occupied).with_columns(count), sums)
+    return frame.filter(pl.col(WEIGHT).ne_missing(0.0)).select(*keys, WEIGHT, COUNT)

@@ -133,7 +133,9 @@ class EngineTable:
             if names:
                 first = remote[names[0]]
                 single = len(names) == 1
-                self._selected[first] = expr.alias(first) if single else expr.name.map(remote.get)
+                self._selected[first] = (
+                    expr.alias(first) if single else expr.name.map(remote.__getitem__)
+                )
             self._seen[key] = [
                 (ours, name if isinstance(given, str) else self.unused(ours), name)
                 for name, ours in remote.items()

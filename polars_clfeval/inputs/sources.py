@@ -13,6 +13,8 @@ from polars_clfeval.inputs.rows import Inputs
 # Below this many rows, setting up the streaming engine costs more than it saves.
 _STREAMING_ROWS = 100_000
 _SAMPLE_ROWS = 20_000
+# These speak Arrow too, but are not tables.
+_COLUMNS = [("polars", "Series"), ("pandas", "Series"), ("pyarrow", "ChunkedArray")]
 
 
 class ArrowStream(Protocol):
@@ -71,6 +73,16 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
+def _from_pandas(values: Any) -> pl.Series:
+    """A column of mixed objects is no fault until a verb reads it."""
+    import pyarrow as pa
+
+    try:
+        return pl.Series(str(values.name), pl.from_pandas(values))
+    except (pa.ArrowException, TypeError, OverflowError):
+        return pl.Series(str(values.name), values.tolist(), dtype=pl.Object)
+
+
 def open_source(data: Any) -> Source:
     if isinstance(data, pl.LazyFrame):
         return Source(data)
@@ -79,8 +91,8 @@ def open_source(data: Any) -> Source:
     if isinstance(data, pl.DataFrame):
         frame = data
     elif is_instance(data, "pandas", "DataFrame"):
-        frame = pl.from_pandas(data)
-    elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pl.Series):
+        frame = pl.DataFrame([_from_pandas(values) for _, values in data.items()])
+    elif hasattr(data, "__arrow_c_stream__") and not any(is_instance(data, *c) for c in _COLUMNS):
         frame = pl.DataFrame(data)
     else:
         raise ClfError(

@@ -32,7 +32,7 @@ class Clf(
 
 
 @overload
-def clf(source: pl.LazyFrame | ArrowDataset) -> Clf[pl.LazyFrame]: ...  # type: ignore[overload-overlap]
+def clf(source: pl.LazyFrame | ArrowDataset) -> Clf[pl.LazyFrame]: ...
 @overload
 def clf(source: pl.DataFrame | ArrowStream | EngineFrame) -> Clf[pl.DataFrame]: ...
 def clf(source: Any) -> Clf[Any]:
