@@ -7,6 +7,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from tests import metric_table
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -32,3 +34,8 @@ def test_examples_run_in_order(page, tmp_path, monkeypatch):
             result = runner.run(test, out=report.append, clear_globs=False)
             assert not result.failed, "".join(report)
             namespace = test.globs
+
+
+def test_the_table_of_metrics_is_that_of_the_catalog():
+    page = metric_table.PAGE.read_text(encoding="utf-8")
+    assert page == metric_table.updated_page(), "Run: python -m tests.metric_table"

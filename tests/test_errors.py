@@ -318,3 +318,30 @@ def test_counts_are_int64_and_weighted_counts_float64():
     assert counted.select("n", "tp", "n_missing").dtypes == [pl.Int64] * 3
     assert weighted.select("n", "tp", "n_missing").dtypes == [pl.Int64, pl.Float64, pl.Int64]
     assert (counted["n"].item(), weighted["n"].item(), weighted["tp"].item()) == (600, 3, 200)
+
+
+@pytest.mark.parametrize("dtype", [pl.Array(pl.Int64, 3), pl.List(pl.Int8), pl.List(pl.Boolean)])
+def test_an_indicator_matrix_is_not_read_as_lists_of_labels(dtype):
+    """As sets, both rows would be {0, 1} in both columns, and the model perfect."""
+    frame = pl.DataFrame({"y": [[0, 1, 1], [1, 0, 0]], "p": [[1, 0, 1], [0, 0, 1]]}).cast(dtype)
+    with pytest.raises(ce.ClfError, match="'y'"):
+        frame.clf.metrics("y", "p")
+
+
+TAGS = pl.DataFrame({"y": [["a"], []], "p": [["a"], ["b"]], "a": [0.9, 0.4], "b": [0.1, 0.8]})
+
+
+def test_lists_of_labels_have_no_top_label_to_calibrate():
+    with pytest.raises(ce.ClfError, match=r"(?i)list"):
+        TAGS.clf.calibration("y", {"a": "a", "b": "b"})
+
+
+def test_an_expression_on_lists_of_labels_asks_for_an_average():
+    with pytest.raises(pl.exceptions.PolarsError, match=r"\[clfeval\]"):
+        TAGS.select(ce.f1("y", "p"))
+
+
+def test_an_averaged_name_makes_numbers_multiclass():
+    frame = pl.DataFrame({"y": [0, 1, 2], "p": [0, 1, 1]})
+    found = frame.clf.metrics("y", "p", metrics=["f1_macro", "balanced_accuracy"])
+    assert found["balanced_accuracy"].item() == pytest.approx(2 / 3)

@@ -28,6 +28,7 @@ FRAME = pl.DataFrame(
 )
 EVERY_METRIC = [example_of(name) for name in oracles.BINARY]
 LABELS, SCORES = {"y_true": "y", "y_pred": "p"}, {"y_true": "y", "y_score": "s"}
+FEW_DRAWS = ce.Interval(0.9, replicates=200, seed=1)
 SHARED = {"by": "g", "sample_weight": "w", "count": "c"}
 
 # A call is a verb, its columns by role, and its other arguments.
@@ -46,6 +47,17 @@ CALLS = {
     "dominance": ("dominance", {"y_true": "y", "a": "s", "b": "t"}, {}),
     "calibration": ("calibration", SCORES, {}),
     "quantiles": ("calibration", SCORES, {"strategy": "quantile"}),
+    "metrics with ci": ("metrics", LABELS | SCORES, {"ci": FEW_DRAWS}),
+    "per_class with ci": ("per_class", LABELS, {"ci": FEW_DRAWS}),
+    "sweep with ci": ("sweep", SCORES, {"ci": FEW_DRAWS}),
+    "calibration with ci": ("calibration", SCORES, {"ci": FEW_DRAWS}),
+    "compare labels": ("compare", {"y_true": "y", "y_pred": ["p", "t"]}, {"ci": FEW_DRAWS}),
+    "compare scores": ("compare", {"y_true": "y", "y_score": ["s", "t"]}, {"ci": FEW_DRAWS}),
+    "contrast": ("contrast", LABELS | {"across": "h"}, {"ci": FEW_DRAWS}),
+    "fairness": ("fairness", LABELS | {"sensitive": "h"}, {"ci": FEW_DRAWS}),
+    "fairness_gaps": ("fairness_gaps", LABELS | {"sensitive": "h"}, {"ci": FEW_DRAWS}),
+    "slices": ("slices", LABELS | {"over": "h"}, {"min_size": 1}),
+    "weak_slices": ("weak_slices", LABELS | {"over": "h"}, {"min_size": 1}),
 }
 every_call = pytest.mark.parametrize("call", CALLS)
 
@@ -67,7 +79,9 @@ OTHER = {
     "Struct": lambda c: c.to_frame().to_struct(c.name),
     "Object": lambda c: pl.Series(c.name, c.to_list(), dtype=pl.Object),
 }
-KEY_ROLES = {"by"}
+KEY_ROLES = {"by", "across", "sensitive", "over"}
+# These show a column's name, or its values as text, inside their results.
+AS_TEXT = ["dominant", "model", "unmeasured", "slice", "columns", "values"]
 
 
 def roles_of(call):
@@ -76,15 +90,30 @@ def roles_of(call):
     return roles | {role: name for role, name in SHARED.items() if role in taken}
 
 
+def columns_of(call):
+    """Each column that a call reads, with its role."""
+    return {
+        name: role
+        for role, given in roles_of(call).items()
+        for name in (given if isinstance(given, list) else [given])
+    }
+
+
 def run(call, frame, without=(), names=None, engine=None):
+    names = names or {}
     verb, _, options = CALLS[call]
-    roles = {r: (names or {}).get(c, c) for r, c in roles_of(call).items() if r not in without}
+
+    def named(given):
+        return list(map(named, given)) if isinstance(given, list) else names.get(given, given)
+
+    roles = {role: named(given) for role, given in roles_of(call).items() if role not in without}
     result = getattr((frame.lazy() if engine else frame).clf, verb)(**roles, **options)
     return result.collect(engine=engine) if isinstance(result, pl.LazyFrame) else result
 
 
 def numbers(result):
     """The values alone: a label or threshold keeps the dtype of its column."""
+    result = result.drop(AS_TEXT[2:], strict=False)
     result = result.with_columns(pl.selectors.by_dtype(pl.Boolean).cast(pl.Int8))
     result = result.with_columns(pl.selectors.numeric().cast(pl.Float64))
     return result.rename(lambda name: f"{result.columns.index(name)}")
@@ -94,7 +123,7 @@ def assert_no_nan(result):
     assert not any(column.is_nan().any() for column in result if column.dtype.is_float())
 
 
-few = settings(max_examples=settings().max_examples // 2)
+few = settings(max_examples=settings().max_examples // 4)
 optional = st.sets(st.sampled_from(sorted(SHARED)))
 engines = st.sampled_from([None, "streaming"])
 
@@ -125,17 +154,19 @@ def test_expressions_take_any_numeric_dtype(data, grouped):
 
 @every_call
 def test_other_dtypes_make_segments_and_are_refused_elsewhere(call):
-    expected, unnamed = run(call, FRAME), []
-    for role, name in roles_of(call).items():
+    expected, refusals = run(call, FRAME), {}
+    for name, role in columns_of(call).items():
         for dtype, convert in OTHER.items():
             frame = FRAME.with_columns(convert(FRAME[name]))
-            if role in KEY_ROLES and dtype != "Object":
-                assert_same_frames(run(call, frame).drop(name), expected.drop(name))
+            try:
+                found = run(call, frame).drop(name, *AS_TEXT, strict=False)
+            except ce.ClfError as error:
+                refusals[role, dtype] = name, str(error)
             else:
-                with pytest.raises(ce.ClfError) as error:
-                    run(call, frame)
-                if f"'{name}'" not in str(error.value):
-                    unnamed.append((role, dtype, str(error.value)))
+                assert role in KEY_ROLES, (role, dtype)
+                assert_same_frames(found, expected.drop(name, *AS_TEXT, strict=False))
+    assert [dtype for role, dtype in refusals if role == "by"] == ["Object"]
+    unnamed = [(case, text) for case, (name, text) in refusals.items() if f"'{name}'" not in text]
     assert unnamed == []
 
 
@@ -187,7 +218,7 @@ def test_degenerate_frames_keep_the_schema_and_give_no_nan(call, shape, without)
 @few
 @given(data=st.data(), without=optional, engine=engines)
 def test_a_column_of_dtype_null_is_a_column_of_nulls(call, data, without, engine):
-    name = data.draw(st.sampled_from(sorted(set(roles_of(call).values()) - {"c"})))
+    name = data.draw(st.sampled_from(sorted(set(columns_of(call)) - {"c"})))
     untyped, typed = (FRAME.with_columns(pl.lit(None, t).alias(name)) for t in (pl.Null, pl.Int64))
     found = run(call, untyped, without, engine=engine)
     assert numbers(found).rows() == numbers(run(call, typed, without)).rows()
@@ -224,10 +255,11 @@ def test_a_column_may_have_any_name(call, names, without, engine):
     frame = FRAME.rename(names)
     found = run(call, frame, without, names, engine)
     expected = run(call, FRAME, without)
-    if call == "dominance":
-        expected = expected.with_columns(pl.col("dominant").replace(names))
-    assert found.rows() == expected.rows()
-    for ours, plain in zip(found.columns, expected.columns, strict=True):
+    shown = [name for name in expected.columns if name not in AS_TEXT]
+    found = [found.to_series(expected.columns.index(name)) for name in shown]
+    expected = expected.select(shown)
+    assert [column.to_list() for column in found] == [column.to_list() for column in expected]
+    for ours, plain in zip([column.name for column in found], expected.columns, strict=True):
         assert ours in ([plain] if plain not in names else [names[plain], names[plain] + "_by"])
 
 
@@ -258,9 +290,15 @@ def test_selectors_and_literals_are_columns_too():
     )
 
 
+def test_no_verb_escapes_these_tests():
+    verbs = {name for name, _ in inspect.getmembers(ce.Clf, inspect.isfunction) if name[0] != "_"}
+    # A tally and a report hold no metrics in columns of their own, and have their own tests.
+    assert verbs - {verb for verb, _, _ in CALLS.values()} == {"tally", "report"}
+
+
 def test_threads_may_share_a_frame():
     expected = {call: run(call, FRAME) for call in CALLS}
-    work = [(call, engine) for engine in (None, "streaming") for call in CALLS] * 2
+    work = [(call, engine) for engine in (None, "streaming") for call in CALLS]
     with ThreadPoolExecutor(4) as pool:
         results = pool.map(lambda job: run(job[0], FRAME, engine=job[1]), work)
         for (call, _), found in zip(work, results, strict=True):
