@@ -79,12 +79,13 @@ def test_the_odds_ratio_is_exact(cells):
         assert found == pytest.approx(tuple(expected), rel=1e-3 if min(cells) > 1000 else 1e-6)
 
 
-def test_auc_is_delong_on_the_logit_scale():
-    frame = pl.DataFrame({"y": [1, 1, 1, 0, 0, 0], "s": [0.9, 0.5, 0.5, 0.5, 0.3, 0.1]})
-    row = frame.clf.metrics("y", y_score="s", metrics=["roc_auc", "roc_auc_se"], ci=0.95).row(0)
-    assert (row[1], row[4] ** 2) == pytest.approx((8 / 9, 5 / 324))
-    margin = stats.norm.ppf(0.975) * np.sqrt(5 / 324) / (8 / 9 * 1 / 9)
-    assert row[2:4] == pytest.approx(stats.logistic.cdf(np.log(8) + np.array([-margin, margin])))
+def test_auc_is_delong_on_the_logit_scale(real):
+    poor = pl.col("outcome") == "Poor"
+    result = real("asah.csv").clf.metrics(poor, y_score="wfns", metrics="roc_auc", ci=0.95)
+    auc, variance = 0.823678861788618, 0.00146991470882363  # As pROC publishes them.
+    margin = stats.norm.ppf(0.975) * np.sqrt(variance) / (auc * (1 - auc))
+    expected = stats.logistic.cdf(stats.logistic.ppf(auc) + np.array([-margin, margin]))
+    assert result.row(0)[2:4] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("way", INTERVALS)

@@ -9,7 +9,7 @@ from polars_clfeval.catalog.metric import Average, Metric, adapt
 from polars_clfeval.counts.cells import CELLS
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
-from polars_clfeval.inference.estimates import contain
+from polars_clfeval.inference.estimates import contain, interval_needs
 from polars_clfeval.inference.interval import Interval
 from polars_clfeval.inference.paired import paired_tests
 from polars_clfeval.inference.significance import holm
@@ -35,7 +35,7 @@ def compare(
     metrics = forms[0][0]
     if any([m.name for m in other] != [m.name for m in metrics] for other, _ in forms):
         raise ClfError("The models must be alike: all with one score, or all with class scores.")
-    needs = set.intersection(*(needs for _, needs in forms)) | {"squared"}
+    needs = set.intersection(*(needs for _, needs in forms)) | interval_needs(interval)
     (_, baseline), *others = segments.count_models(needs).items()
 
     bind, before = segments.summary.after_checks, _values(metrics, baseline)

@@ -153,10 +153,8 @@ def _against_reference(
 
 def _uncertainty(own: Estimate, other: Estimate, interval: Interval) -> dict[str, pl.Expr]:
     difference, ratio, compared = pl.col("difference"), pl.col("ratio"), ~pl.col("is_reference")
-    of_difference = contain(difference, difference_bounds(own, other))
-    of_difference = Estimate(
-        difference, *(end.clip(-pl.col("span"), "span") for end in of_difference)
-    )
+    ends = contain(difference, difference_bounds(own, other))
+    of_difference = Estimate(difference, *(end.clip(-pl.col("span"), "span") for end in ends))
     signed = (own.low < 0) | (other.low < 0)
     of_ratio = contain(ratio, ratio_bounds(own, other), (0.0, float("inf")))
     unbounded = (float("-inf"), float("inf"))

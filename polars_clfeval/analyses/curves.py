@@ -8,7 +8,7 @@ from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.catalog.kinds import CellMetric
 from polars_clfeval.catalog.rates import fpr, precision, recall, tpr
 from polars_clfeval.counts.cells import Cells
-from polars_clfeval.counts.lists import Getter, across
+from polars_clfeval.counts.lists import Getter, across, struct_of
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.thinning import is_kept, logarithmic
 from polars_clfeval.errors import require_whole
@@ -88,7 +88,7 @@ def each_class(
     """A row per segment and class score: `label`, and the values of that class against the rest."""
     labels = segments.rows.labels.series(segments.rows.require_class_scores().labels)
     classes = pl.list(
-        pl.struct(label=pl.lit(label, labels.dtype), **values(counts.against_rest(index)))
+        struct_of({"label": pl.lit(label, labels.dtype), **values(counts.against_rest(index))})
         for index, label in enumerate(labels)
     )
     frame = segments.frame().select(*segments.keys, one=classes)

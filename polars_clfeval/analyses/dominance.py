@@ -38,7 +38,7 @@ def _leads(own: Curve, other: Curve, curve: CurveName) -> pl.Expr:
             lead = (fp0 + (fp1 - fp0) * share - fp) / own.negatives
         else:
             lead = own.tp / (own.tp + own.fp) - tp1 / (tp1 + fp1)
-        leads.append(lead.filter(rises))
+        leads.append(lead.filter(rises).fill_nan(None))
     return pl.struct(
         ahead=pl.max_horizontal(lead.max() for lead in leads),
         behind=-pl.min_horizontal(lead.min() for lead in leads),

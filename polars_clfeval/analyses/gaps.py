@@ -54,7 +54,8 @@ def fairness_gaps(
         else frame.select(results)
     )
 
-    stages, columns = Stages("_gap"), {}
+    stages = Stages("_gap")
+    columns: dict[str, pl.Expr] = {}
     for criterion, its_rates in _CRITERIA.items():
         gaps = [
             gap_of(pl.col(rate.name), interval, len(its_rates), stages.bind)

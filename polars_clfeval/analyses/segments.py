@@ -27,6 +27,7 @@ class Segments:
         self.keys = [column.expr for column in (*self.by.values(), *self.groups.values())]
         self.models = read_models(self.table, inputs)
         self.rows = next(iter(self.models.values()))
+        list(self.rows.schema_faults())  # These raise, and should before any metric complains.
         self.summary = Grouping(self.table, self.keys)
         self._occupied: pl.Expr | None = None
 
@@ -48,16 +49,16 @@ class Segments:
 
     def frame(self) -> pl.LazyFrame:
         """A row per segment, in order, with the columns that the formulas refer to."""
-        frame = self.summary.frame()
-        if self._occupied is not None:
-            frame = frame.filter(self._occupied)
+        frame = self.summary.frame(self._occupied)
         return frame.sort(self.keys, nulls_last=True) if self.keys else frame
 
     def result(self, frame: pl.LazyFrame, columns: Mapping[str, pl.Expr]) -> pl.LazyFrame:
         """The `by` and group columns, then these."""
         names = free_names(self.key_names, columns)
         keys = (key.alias(name) for key, name in zip(self.keys, names, strict=True))
-        return frame.select(*keys, *(expr.alias(name) for name, expr in columns.items()))
+        # Polars would move a user's filter on a bare column ahead of the checks.
+        shown = (pl.coalesce(e) if e.meta.is_column() else e for e in columns.values())
+        return frame.select(*keys, *map(pl.Expr.alias, shown, columns))
 
 
 def free_names(wanted: Collection[str], taken: Collection[str]) -> list[str]:

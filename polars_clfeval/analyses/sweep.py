@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from numbers import Real
+from numbers import Integral, Real
 
 import polars as pl
 
@@ -23,21 +23,25 @@ from polars_clfeval.errors import ClfError
 from polars_clfeval.inference.estimates import cell_columns
 from polars_clfeval.inference.interval import Bounds, Interval
 from polars_clfeval.inference.resampling import resample_table
-from polars_clfeval.inputs.columns import Stages
+from polars_clfeval.inputs.columns import Column, Stages
 from polars_clfeval.inputs.scores import on_scale
 
 
-def _descending(thresholds: Iterable[float]) -> pl.Series:
+def _descending(thresholds: Iterable[float], score: Column) -> pl.Series:
     given = list(thresholds) if isinstance(thresholds, Iterable) else []
     if not given or not all(isinstance(t, Real) and not math.isnan(t) for t in given):
         raise ClfError(f"thresholds must be a list of numbers, not {thresholds!r}.")
+    # Float64 cannot tell large integers apart.
+    whole = all(isinstance(t, Integral) and abs(int(t)) < 2**63 for t in given)
+    if whole and score.is_a("integer"):
+        return pl.Series(sorted({int(t) for t in given}, reverse=True), dtype=pl.Int64)
     return pl.Series(sorted({float(t) for t in given}, reverse=True), dtype=pl.Float64)
 
 
 def _points(counts: Counts, thresholds: Iterable[float] | None) -> dict[str, pl.Expr]:
     if thresholds is None:
         return at_every_score(counts)
-    return at_thresholds(counts, _descending(thresholds))
+    return at_thresholds(counts, _descending(thresholds, counts.rows.require_score()))
 
 
 def _resample_clusters(
@@ -128,6 +132,9 @@ def best_threshold(
     candidates = stages.apply(frame).select(
         *segments.keys, _point=pl.struct(list(point)), threshold="threshold", **deciding
     )
+    for condition in conditions:
+        if candidates.select(condition).collect_schema().dtypes() != [pl.Boolean]:
+            raise ClfError(f"subject_to takes comparisons, such as {condition} >= 0.9.")
     score = pl.col(objective.name).to_physical().cast(pl.Float64) * (1 if minimize is None else -1)
     score = pl.when(pl.all_horizontal(True, *conditions)).then(score)
     candidates = candidates.select(*segments.keys, "_point", _score=score)

@@ -132,7 +132,7 @@ def diagnostic_odds_ratio(c: Cells) -> pl.Expr:
     return c.tp * c.tn / (c.fp * c.fn)
 
 
-@from_classes()
+@from_classes(optimistic=True)
 def majority_accuracy(classes: Classes) -> pl.Expr:
     """The accuracy of always predicting the commonest true class: the baseline to beat.
 

@@ -47,15 +47,17 @@ def custom_metric(expr: pl.Expr, known: Mapping[str, CountMetric]) -> CellMetric
             f" window, unlike {expr}."
         )
     try:
-        _substitute(expr, {name: pl.lit(0.0) for name in roots})
-    except pl.exceptions.ComputeError:
-        raise ClfError(
-            f"A metric's expression takes only finite constants, unlike {expr}."
-        ) from None
+        sample = pl.select(_substitute(expr, dict.fromkeys(roots, pl.lit(1.0)))).to_series()
+    except pl.exceptions.PolarsError:
+        sample = pl.Series([""])
+    if not (sample.dtype.is_numeric() or sample.dtype == pl.Boolean):
+        raise ClfError(f"A metric's expression is a number with finite constants, unlike {expr}.")
 
     def formula(cells: Cells) -> pl.Expr:
-        values = {name: known[name].of_cells(cells).cast(pl.Float64) for name in roots}
-        return _substitute(expr, values).cast(pl.Float64)
+        values = {
+            name: known[name].finish(known[name].of_cells(cells)).cast(pl.Float64) for name in roots
+        }
+        return _substitute(expr, values).cast(pl.Float64).fill_null(math.nan)
 
     name = expr.meta.output_name()
     if expr.meta.undo_aliases().meta.eq(expr):

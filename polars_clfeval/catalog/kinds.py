@@ -118,7 +118,8 @@ class CellCount(CellMetric):
     def for_rows(self, rows: Rows, average: Average | None) -> Self:
         if not is_binary(rows, average):
             raise ClfError(
-                f"{self.name} needs a positive class. Name it with pos_label=, or use per_class."
+                f"{self.name} needs a positive class, and {rows.require_truth().title} has none."
+                " Name it with pos_label=, or use per_class."
             )
         return self
 

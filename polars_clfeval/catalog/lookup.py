@@ -44,7 +44,7 @@ def definitions() -> dict[str, tuple[str, Metric | Callable[..., Metric]]]:
 def example_of(name: str) -> Metric:
     """The metric of this name, with example parameters if it takes any."""
     definition: Any = definitions()[name][1]
-    return definition if isinstance(definition, Metric) else definition(**definition.example)  # type: ignore[no-any-return]
+    return definition if isinstance(definition, Metric) else definition(**definition.example)
 
 
 def _called(name: str, make: Callable[..., Metric], text: str) -> Metric:
@@ -68,7 +68,9 @@ def _by_name(text: str) -> Metric:
     name = text.partition("(")[0]
     if name not in definitions() or (name != text and isinstance(definitions()[name][1], Metric)):
         averaged = [f"{known}_{suffix}" for known in definitions() if suffix in AVERAGES]
-        hint = suggestion(name, averaged or definitions(), "See ce.list_metrics().")
+        hint = suggestion(
+            name.removesuffix("_score"), averaged or definitions(), "See ce.list_metrics()."
+        )
         raise ClfError(f"There is no metric {text!r}. {hint}")
     definition = definitions()[name][1]
     return definition if isinstance(definition, Metric) else _called(name, definition, text)

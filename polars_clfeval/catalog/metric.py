@@ -48,6 +48,8 @@ class Metric(ABC):
     needs: frozenset[Need] = field(default_factory=frozenset)
     fillable: bool = False
     """Whether `zero_division` replaces its undefined values."""
+    optimistic: bool = False
+    """Whether noise tends to raise it, as it does the largest of several noisy values."""
     all_or_nothing: bool = False
     """Whether it is a mean over rows that each score 0 or 1, and so a proportion."""
     average: Average | None = None

@@ -64,7 +64,11 @@ def calibration_error(
         mean = ((b.mass * gap**power).sum() / b.mass.sum()) ** (1 / power)
         return counts.bins(binning).list.agg(gap.max() if norm == "max" else mean)
 
-    traits = {"better": "lower", "needs": {"every_score"} if strategy == "quantile" else ()}
+    traits = {
+        "better": "lower",
+        "optimistic": True,
+        "needs": {"every_score"} if strategy == "quantile" else (),
+    }
     return CalibrationMetric(
         formula=error, of_class_scores=error, binning=binning, norm=norm, **described(error, traits)
     )

@@ -34,7 +34,7 @@ def roc_auc(c: Curve) -> pl.Expr:
     return 1 - c.mean(c.fp + c.fp_above) / (2 * c.negatives)
 
 
-@from_curve(better="higher")
+@from_curve(better="higher", optimistic=True)
 def average_precision(c: Curve) -> pl.Expr:
     """The mean over positives of the precision at their score, with no interpolation.
 
@@ -61,7 +61,7 @@ def gini(c: Curve) -> pl.Expr:
     return 2 * roc_auc.of_curve(c) - 1
 
 
-@from_curve(better="higher")
+@from_curve(better="higher", optimistic=True)
 def ks(c: Curve) -> pl.Expr:
     """The Kolmogorov-Smirnov statistic: the largest `|tpr - fpr|` at any threshold.
 

@@ -5,11 +5,11 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_clfeval.counts.lists import Getter, across, field, increments
+from polars_clfeval.counts.lists import Getter, across, field, increments, struct_of
 from polars_clfeval.counts.ranks import Ranking
 from polars_clfeval.errors import require_choice, require_whole
 from polars_clfeval.inputs.columns import Column
-from polars_clfeval.inputs.scores import on_scale
+from polars_clfeval.inputs.scores import bounds_passed
 
 Strategy: TypeAlias = Literal["uniform", "quantile"]
 
@@ -31,8 +31,7 @@ class Binning:
         return pl.Series([i / self.bins for i in range(self.bins + 1)])
 
     def uniform_bin(self, score: Column) -> pl.Expr:
-        values, inner_edges = on_scale(score, pl.lit(self.edges[1:-1]))
-        return inner_edges.search_sorted(values, "left")
+        return bounds_passed(score, self.edges[1:-1], strictly=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +66,11 @@ def quantile_bins(ranking: Ranking, bins: int, amounts: list[str]) -> pl.Expr:
         top, bottom = (index.ne_missing(index.shift(step)) for step in (1, -1))
         cumulative = {name: get(name) for name in amounts}
         cumulative["score"] = (score * increments(get("tp") + get("fp"))).cum_sum()
-        return pl.struct(
-            bin_low=score.filter(top).shift(-1).fill_null(score.last()),
-            bin_high=score.filter(top),
-            **{name: increments(values.filter(bottom)) for name, values in cumulative.items()},
-        ).reverse()
+        edges = {
+            "bin_low": score.filter(top).shift(-1).fill_null(score.last()),
+            "bin_high": score.filter(top),
+        }
+        sums = {name: increments(values.filter(bottom)) for name, values in cumulative.items()}
+        return struct_of(edges | sums).reverse()
 
     return across(ranking.__getitem__, table, scalar=False)

@@ -67,7 +67,9 @@ def _entry(
         condition = adds.get(cell.partition("_")[0], False)
         return field(amount) * (int(condition) if isinstance(condition, bool) else condition)
 
-    return pl.struct(label=label, **{cell: added(cell, amount) for cell, amount in sources.items()})
+    return struct_of(
+        {"label": label} | {cell: added(cell, amount) for cell, amount in sources.items()}
+    )
 
 
 def _entries(pairs: pl.Expr, sources: Mapping[str, str]) -> pl.Expr:
@@ -94,7 +96,7 @@ def _multilabel_entries(pairs: pl.Expr, sources: Mapping[str, str]) -> pl.Expr:
             pl.int_range(pl.element().len()).repeat_by(own.list.len()).explode(empty_as_null=False)
         )
         cells = {cell: field(cell).gather(owner) for cell in sources}
-        return sets.list.eval(pl.struct(label=own.explode(empty_as_null=False), **cells))
+        return sets.list.eval(struct_of({"label": own.explode(empty_as_null=False), **cells}))
 
     return pl.concat_list(spread(labels, adds) for labels, adds in label_sets)
 

@@ -45,7 +45,7 @@ def across(lists: Getter, formula: Callable[[Getter], pl.Expr], *, scalar: bool 
         return field(name).explode(empty_as_null=False)
 
     value = formula(get)
-    together = pl.list(pl.struct(**used))
+    together = pl.list(struct_of(used))
     return together.list.agg(value) if scalar else together.list.eval(value)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from polars_clfeval.counts.lists import Getter, across, increments, with_zeros
 from polars_clfeval.counts.ranks import Ranking
 from polars_clfeval.counts.segment import Counts
-from polars_clfeval.inputs.scores import on_scale
+from polars_clfeval.inputs.scores import bounds_passed
 
 _BELOW = {"tp": "fn", "fp": "tn", "selected": "passed"}
 
@@ -38,13 +38,16 @@ def at_every_score(counts: Counts) -> dict[str, pl.Expr]:
         # A score that only rows without a truth have moves the selection rate, but is no point.
         return values.filter(increments(get("rows")) > 0) if "selection" in counts.needs else values
 
-    return _cells(counts, counts.ranking, of_rows_in_use)
+    lists = _cells(counts, counts.ranking, of_rows_in_use)
+    # Arrow has no 128-bit integers, but its decimals hold them.
+    if counts.rows.require_score().dtype in (pl.Int128, pl.UInt128):
+        lists["threshold"] = lists["threshold"].cast(pl.List(pl.Decimal(38, 0)))
+    return lists
 
 
 def at_thresholds(counts: Counts, descending: pl.Series) -> dict[str, pl.Expr]:
     """Rows are counted by how many of the thresholds they meet, so nothing is sorted."""
-    score, ascending = on_scale(counts.rows.require_score(), pl.lit(descending.reverse()))
-    met = ascending.search_sorted(score, "right")
+    met = bounds_passed(counts.rows.require_score(), descending.reverse(), strictly=False)
     every = pl.int_range(len(descending) + 1, eager=True).to_frame("key")
     ranking = counts.ranking_by(
         met, lambda table: with_zeros(table, every, list(counts.score_amounts))

@@ -9,7 +9,7 @@ import polars as pl
 from polars_clfeval.counts.bins import Binning, quantile_bins
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.classes import class_table
-from polars_clfeval.counts.lists import field, merged
+from polars_clfeval.counts.lists import field, merged, struct_of
 from polars_clfeval.counts.matrix import Classes, TwoClasses, over_classes
 from polars_clfeval.counts.ranks import Ranking, rank_entries, rank_positives
 from polars_clfeval.counts.summary import Amount, Summary
@@ -217,7 +217,9 @@ class Counts:
             labels = field(side).list.eval(rows.labels.canonical(element))
             return labels.list.drop_nulls().list.unique()
 
-        entry = pl.struct(*map(field, amounts), **{side: canonical(side) for side in columns})
+        entry = struct_of(
+            {n: field(n) for n in amounts} | {side: canonical(side) for side in columns}
+        )
         pairs = self.summary.derive(found.list.eval(entry))
         counted = pairs.list.filter(field("mass") > 0) if "selection" in self.needs else pairs
         sides = [

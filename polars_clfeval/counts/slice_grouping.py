@@ -6,7 +6,6 @@ from typing import TypeAlias
 import polars as pl
 
 from polars_clfeval.counts.summary import Grouping
-from polars_clfeval.errors import passes
 from polars_clfeval.inputs.columns import Table
 
 Combination: TypeAlias = tuple[int, ...]
@@ -35,18 +34,14 @@ class SliceGrouping(Grouping):
         self.keys = [*by, COMBINATION, *over]
         super().__init__(table, self.keys)
 
-    def frame(self) -> pl.LazyFrame:
-        combined = {name: request.combine for name, request in self._requests.items()}
-        frame = self._derived.apply(self._partials().group_by(self.keys).agg(**combined))
-        return frame.filter(passes(self._faults)) if self._faults else frame
-
-    def _partials(self) -> pl.LazyFrame:
-        """The finest cells' results, once for each slice that holds the cell."""
-        partial = {n: e for request in self._requests.values() for n, e in request.partial.items()}
-        rows, name = self._table.rows(), COMBINATION.meta.output_name()
-        numbers = pl.LazyFrame({name: range(len(self._combinations))})
+    def _reduced(self) -> pl.LazyFrame:
+        requests, finer = self._requests, self._finer_keys
+        partial = {n: e for request in requests.values() for n, e in request.partial.items()}
+        rows = self._table.rows().with_columns(**finer)
+        numbers = pl.LazyFrame({"_combination": range(len(self._combinations))})
+        # A query per combination would either scan again or keep filters from reaching the scan.
         spread = (
-            rows.group_by(*self._by, *self._over, **self._finer_keys)
+            rows.group_by(*self._by, *self._over, *finer)
             .agg(**partial)
             .join(numbers, how="cross")
             .with_columns(
@@ -56,14 +51,14 @@ class SliceGrouping(Grouping):
         )
         if not self._by:
             # Without segments the whole has a row even if the data has none, as in `metrics`.
-            nothing = rows.clear().select(pl.lit(0, pl.Int64).alias(name), **partial)
+            nothing = rows.clear().select(**partial, _combination=pl.lit(0, pl.Int64))
             spread = pl.concat([spread, nothing], how="diagonal")
-        if not self._finer_keys:
-            return spread
-        # Merging the cells' tables here keeps each slice's list as short as a segment's.
-        merged = {
-            part: pl.col(part).sum() if request.direct is None else request.combine
-            for request in self._requests.values()
-            for part in request.partial
-        }
-        return spread.group_by(*self.keys, *self._finer_keys).agg(**merged)
+        if finer:
+            # Merging the cells' tables here keeps each slice's list as short as a segment's.
+            merged = {
+                part: pl.col(part).sum() if request.direct is None else request.combine
+                for request in requests.values()
+                for part in request.partial
+            }
+            spread = spread.group_by(*self.keys, *finer).agg(**merged)
+        return spread.group_by(self.keys).agg(**{n: r.combine for n, r in requests.items()})

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_clfeval.counts.lists import field, merged
+from polars_clfeval.counts.lists import field, merged, struct_of
 from polars_clfeval.errors import passes
 from polars_clfeval.inputs.columns import Reduction, Stages, Table
 
@@ -80,7 +80,7 @@ class Summary(ABC):
 
 
 def _entry(key: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
-    return pl.struct(key=key, **payload) if payload else key
+    return struct_of({"key": key, **payload}) if payload else key
 
 
 def _descending(key: pl.Expr, where: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
@@ -118,9 +118,9 @@ class Aggregation(Summary):
         counted = pl.any_horizontal(amount.where for amount in amounts.values())
         per_row = {name: amount.widen(amount.per_row()) for name, amount in amounts.items()}
         if len(amounts) > 1 or any(amount.each is not None for amount in amounts.values()):
-            entries = pl.struct(**keys, **per_row).filter(counted).implode()
+            entries = struct_of({**keys, **per_row}).filter(counted).implode()
             return self._bind(merged(entries, list(keys), amounts))
-        found = pl.struct(**keys).alias("key").filter(counted).value_counts().implode()
+        found = struct_of(keys).alias("key").filter(counted).value_counts().implode()
         count = field("count").cast(pl.Int64).alias(*amounts)
         entry = pl.struct(*(field("key").struct.field(name) for name in keys), count)
         return self._bind(found.list.eval(entry))
@@ -205,7 +205,7 @@ class Grouping(Summary):
         partial = {f"{name}_{part}": amount.per_row().sum() for part, amount in amounts.items()}
         sums = {part: amount.widen(pl.col(f"{name}_{part}")) for part, amount in amounts.items()}
         counted = pl.any_horizontal(total != 0 for total in sums.values())
-        entries = pl.struct(**entry, **sums).filter(counted).implode()
+        entries = struct_of(entry | sums).filter(counted).implode()
         self._requests[name] = _Request(None, partial, entries)
         return pl.col(name)
 
@@ -223,14 +223,24 @@ class Grouping(Summary):
     def after_checks(self, expr: pl.Expr) -> pl.Expr:
         return self._checked.bind(expr)
 
-    def frame(self) -> pl.LazyFrame:
-        """The segments' keys and results, checked."""
+    def frame(self, keep: pl.Expr | None = None) -> pl.LazyFrame:
+        """The segments' keys and results, checked; then only those to `keep`."""
+        frame = self._derived.apply(self._reduced())
+        if self._faults:
+            # A filter, since a column that nothing reads would be pruned along with its check.
+            # And just one, since Polars may run a second filter first.
+            sound = passes(self._faults)
+            frame = frame.filter(sound if keep is None else pl.when(sound).then(keep))
+        return self._checked.apply(frame)
+
+    def _reduced(self) -> pl.LazyFrame:
         rows = self._table.rows()
         if self._finer_keys:
             partial = {
                 n: e for request in self._requests.values() for n, e in request.partial.items()
             }
-            rows = rows.group_by(*self._keys, **self._finer_keys).agg(**partial)
+            finer = (key.alias(name) for name, key in self._finer_keys.items())
+            rows = rows.group_by(*self._keys, *finer).agg(**partial)
             results = {name: request.combine for name, request in self._requests.items()}
         else:
             results = {n: r.direct for n, r in self._requests.items() if r.direct is not None}
@@ -238,7 +248,4 @@ class Grouping(Summary):
                 # Sorting a frame is over twice as fast as `sort_by`.
                 [(name, (key, unsorted))] = self._sorted_by.items()
                 rows, results[name] = rows.sort(key, descending=True), unsorted
-        frame = rows.group_by(self._keys).agg(**results) if self._keys else rows.select(**results)
-        frame = self._derived.apply(frame)
-        # A filter, since a column that nothing reads would be pruned along with its check.
-        return self._checked.apply(frame.filter(passes(self._faults)) if self._faults else frame)
+        return rows.group_by(self._keys).agg(**results) if self._keys else rows.select(**results)

@@ -74,7 +74,7 @@ def cell_bounds(tables: pl.Series, metrics: Sequence[CountMetric], interval: Int
     for start in range(0, len(distinct), step):
         some = slice(start, start + step)
         cell = _replicates(dict(zip(frame.columns, distinct[some].T, strict=True)), interval)
-        low[:, some], _, high[:, some] = percentiles(evaluate_cells(metrics, cell), interval.tail)
+        low[:, some], high[:, some] = percentiles(evaluate_cells(metrics, cell), interval.tail)
     ends = {"low": low, "high": high}
     place = place.reshape(-1)
     return pl.DataFrame(

@@ -35,6 +35,7 @@ from polars_clfeval.inference.proportions import (
     with_half_a_row,
 )
 
+_HANDFUL = 9.5
 _LIKELIHOOD_RATIOS = {"lr_positive": (recall, fpr), "lr_negative": (fnr, specificity)}
 
 
@@ -177,17 +178,26 @@ def _auc(auc: pl.Expr, counts: Counts, interval: Interval) -> Bounds:
     """DeLong's interval on the logit scale.
 
     Where the sample shows no variance, as at an AUC of 1, the variance is taken at its largest
-    possible: that of a proportion of the smaller class.
+    possible: that of a proportion of the smaller class. A handful of rows in a class shows too
+    little, so there it is taken to be at least half of that.
     """
     bind = counts.summary.after_checks
     error, rows = bind(counts.ranking.evaluate(roc_auc_se.of_curve)), bind(smaller_class(counts))
+    usable = bind((error > 1e-9 / rows) & error.is_finite())
     factor = bind((interval.z * error / (auc * (1 - auc))).clip(0, 500).exp())
     logit = Bounds(Share(auc, (1 - auc) * factor).value, Share(auc * factor, 1 - auc).value)
-    widest = wilson(auc * rows, (1 - auc) * rows, interval.z)
-    usable = (error > 1e-9 / rows) & error.is_finite()
-    return Bounds(
-        *(pl.when(usable).then(a).otherwise(b) for a, b in zip(logit, widest, strict=True))
+    n = bind(pl.when(usable).then(2 * rows).otherwise(rows))
+    floor = wilson(auc * n, (1 - auc) * n, interval.z)
+    low, high = (
+        extreme(
+            pl.when(usable).then(own),
+            pl.when(~usable.fill_null(False) | (rows < _HANDFUL)).then(least),
+        )
+        for extreme, own, least in zip(
+            (pl.min_horizontal, pl.max_horizontal), logit, floor, strict=True
+        )
     )
+    return Bounds(low, high)
 
 
 def _gamma_quantile(mean: pl.Expr, variance: pl.Expr, z: float) -> pl.Expr:

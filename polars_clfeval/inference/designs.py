@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 
 from polars_clfeval.catalog.kinds import CellMetric, ClassMetric, CountMetric, RankMetric
@@ -213,7 +214,7 @@ def _distinct(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
     return rows[np.unique(place, return_index=True)[1]], place
 
 
-def _blocks(mass: Floats, most: int) -> Integers:
+def _blocks(mass: NDArray[Any], most: int) -> Integers:
     """Merges ordered masses into at most this many runs, which are finest at the two ends."""
     if len(mass) <= most:
         return np.arange(len(mass))
@@ -301,8 +302,8 @@ def row_design(
         [atoms.select(columns), sample[other].select(columns).with_columns(sample["true"][like])]
     )
     column = np.concatenate([place, np.arange(atoms.height - _RECOMBINED_ROWS, atoms.height)])
-    given = [name if name in columns else None for name in ("pred", "score")]
-    inputs = Inputs("true", *given, labels=labels, sample_weight="weight", count="count")
+    y_pred, y_score = (name if name in columns else None for name in ("pred", "score"))
+    inputs = Inputs("true", y_pred, y_score, labels=labels, sample_weight="weight", count="count")
     needs: set[Need] = {need for metric in metrics for need in metric.needs}
 
     def evaluate(sums: Floats, squared: Floats) -> Floats:

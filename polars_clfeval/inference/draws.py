@@ -70,13 +70,13 @@ def few_clusters_factor(clusters: int, interval: Interval) -> float:
     return t / interval.z * float(np.sqrt((clusters + 1) / (clusters - 1)))
 
 
-def percentiles(replicates: Floats, tail: float) -> tuple[Floats, Floats, Floats]:
-    """The lower end, median and upper end along the last axis, less undefined replicates."""
+def percentiles(replicates: Floats, tail: float) -> tuple[Floats, Floats]:
+    """The lower and upper end along the last axis, less undefined replicates."""
     ordered = np.sort(replicates, axis=-1)
     defined = (~np.isnan(ordered)).sum(axis=-1, keepdims=True)
     outer = np.maximum(np.floor(tail * (defined + 1)).astype(np.int64) - 1, 0)
-    low, middle, high = (
+    low, high = (
         np.take_along_axis(ordered, np.maximum(place, 0), axis=-1)[..., 0]
-        for place in (outer, defined // 2, defined - 1 - outer)
+        for place in (outer, defined - 1 - outer)
     )
-    return low, middle, high
+    return low, high

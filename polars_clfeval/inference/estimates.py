@@ -10,7 +10,7 @@ from polars_clfeval.catalog.metric import Metric
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.segment import Counts, Need
 from polars_clfeval.errors import ClfError
-from polars_clfeval.inference import closed_forms
+from polars_clfeval.inference import closed_forms, corrections
 from polars_clfeval.inference.interval import Bounds, Interval
 from polars_clfeval.inference.proportions import Bind, unit_weights
 from polars_clfeval.inference.resampling import around, resample_cells, resample_segments
@@ -41,7 +41,10 @@ def _cell_bounds(
         if closed := closed_forms.of_cells(metric, cells, units, interval, bind):
             bounds[metric.name] = closed
     if rest := [metric for metric in metrics if metric.name not in bounds]:
-        bounds |= resample_cells(rest, cells, units, interval, bind)
+        resampled = resample_cells(rest, cells, units, interval, bind)
+        bounds |= {
+            m.name: corrections.for_optimism(m, m.of_cells(cells), resampled[m.name]) for m in rest
+        }
     return bounds
 
 
@@ -92,7 +95,11 @@ def cell_columns(
     values = {metric.name: bind(metric.of_cells(cells)) for metric in metrics}
     bounds: dict[str, Bounds] = {}
     if margins is not None:
-        bounds = {name: around(values[name], ends) for name, ends in margins.items()}
+        for metric in (metric for metric in metrics if metric.numeric):
+            value = values[metric.name]
+            bounds[metric.name] = corrections.for_optimism(
+                metric, value, around(value, margins[metric.name])
+            )
     elif interval is not None:
         bounds = _cell_bounds([m for m in metrics if m.numeric], cells, interval, bind)
     return _columns(metrics, values, bounds, bind)
@@ -117,6 +124,11 @@ def segment_columns(
             ):
                 bounds[metric.name] = closed
         rest = [metric for metric in numeric if metric.name not in bounds]
-        for name, margins in resample_segments(rest, [counts], interval).items():
-            bounds[name] = around(values[name], margins)
+        margins = resample_segments(rest, [counts], interval)
+        for metric in rest:
+            value = values[metric.name]
+            resampled = around(value, margins[metric.name])
+            bounds[metric.name] = corrections.for_segment(
+                metric, value, resampled, counts, interval
+            )
     return _columns(metrics, values, bounds, bind)

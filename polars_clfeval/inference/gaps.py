@@ -78,7 +78,7 @@ def gap_of(
         possible.list.eval(ratio_bounds(b, a).low).list.min(),
         sure.list.eval(ratio_bounds(b, a).high).list.min(),
     )
-    columns = {}
+    columns: dict[str, pl.Expr] = {}
     for name, gap, bounds in (
         ("difference", difference, of_difference),
         ("ratio", ratio, of_ratio),

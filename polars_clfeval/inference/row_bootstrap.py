@@ -86,7 +86,7 @@ def margins(
     with np.errstate(invalid="ignore"):
         replicates = values[0] if len(values) == 1 else values[1] - values[0]
         own = replicates[..., 0]
-        low, middle, high = percentiles(replicates[..., 1:], interval.tail)
+        low, high = percentiles(replicates[..., 1:], interval.tail)
         down, up = low - own, high - own
         if "cluster" in sample.columns:
             factor = few_clusters_factor(units, interval)

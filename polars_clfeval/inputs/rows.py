@@ -74,6 +74,7 @@ class Rows:
     truth: Column | None
     pred: Column | None
     flagged: pl.Expr | None
+    threshold: Column | None
     score: Column | None
     class_scores: ClassScores | None
     labels: Labels
@@ -228,6 +229,8 @@ class Rows:
     def schema_faults(self) -> Iterator[pl.Expr]:
         yield from self.labels.schema_faults()
         yield from self.weights.schema_faults()
+        if self.threshold is not None:
+            yield from self.threshold.require(*NUMBERS, remedy="A threshold is a number: cast it.")
         if self.score is not None:
             yield from score_faults(self.score)
         if self.class_scores is not None:
@@ -268,7 +271,7 @@ def read_rows(context: Context, inputs: Inputs) -> Rows:
     known = {c.title: c.known() for c in (truth, pred, score, weights.weight) if c is not None}
     deciding = pred or score
     pred_known = pl.lit(False) if deciding is None else known[deciding.title]
-    flagged = None
+    flagged = threshold = None
     if class_scores is not None:
         declared = tuple(class_scores.labels)
         known[class_scores.title] = context.bind(class_scores.known())
@@ -292,14 +295,15 @@ def read_rows(context: Context, inputs: Inputs) -> Rows:
     labels = Labels(columns, pos_label, declared)
     if multilabel and (pos_label is not None or score is not None):
         raise ClfError(
-            "Lists of labels take no pos_label and no single score. Pass lists as y_pred, or a"
-            " score per label as y_score={label: column, ...}."
+            f"{columns[0].title} holds lists of labels, which take no pos_label and no single"
+            " score. Pass lists as y_pred, or a score per label as y_score={label: column, ...}."
         )
     return Rows(
         context,
         truth,
         pred,
         flagged,
+        threshold,
         score,
         class_scores,
         labels,
@@ -368,9 +372,7 @@ def _highest_scored(scores: ClassScores) -> Column:
 
 def _read_threshold(context: Context, threshold: Any) -> Column:
     if isinstance(threshold, str | pl.Expr):
-        given = context.column(threshold, "threshold")
-        list(given.require(*NUMBERS, remedy="A threshold is a number: cast it."))
-        return given
+        return context.column(threshold, "threshold")
     number: Any = threshold
     if not isinstance(threshold, Number) or math.isnan(number):
         raise ClfError(f"threshold must be a number or an expression, not {threshold!r}.")

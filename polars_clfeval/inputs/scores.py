@@ -56,7 +56,7 @@ def on_scale(score: Column, bounds: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     if score.dtype is None:
         is_float = pl.dtype_of(score.expr).matches(cs.float())
         rounded = bounds.cast(pl.dtype_of(score.expr), strict=False).cast(pl.Float64, strict=False)
-        return score.number(), choose(is_float, rounded, bounds.cast(pl.Float64))
+        return score.number(), choose(is_float, rounded, bounds.cast(pl.Float64, strict=False))
     dtype = score.dtype if score.dtype.is_float() else pl.Float64()
     return score.expr.cast(dtype), bounds.cast(dtype, strict=False)
 
@@ -66,6 +66,28 @@ def at_least(score: Column, threshold: Column) -> pl.Expr:
     # Float64 cannot tell large integers apart.
     both_whole = score.is_a("integer") & threshold.is_a("integer")
     return choose(both_whole, score.expr >= threshold.expr, values >= bound)
+
+
+def bounds_passed(score: Column, ascending: pl.Series, *, strictly: bool) -> pl.Expr:
+    """How many of the bounds each score meets, or `strictly` exceeds, at its own precision."""
+
+    def at(dtype: pl.DataType) -> pl.Expr:
+        rounded = ascending.cast(dtype)
+        distinct = rounded.unique(maintain_order=True)
+        values = (score.number() if score.dtype is None else score.expr).cast(dtype)
+        passed = values.bin_intervals(distinct, labels=False, right_closed=strictly)
+        if len(distinct) == len(rounded):
+            return passed
+        counted = rounded.search_sorted(distinct, "right")
+        return passed.replace(pl.int_range(1, len(distinct) + 1, eager=True), counted)
+
+    if score.dtype is not None:
+        whole = score.dtype.is_integer() and ascending.dtype.is_integer()
+        return at(pl.Int128() if whole else score.dtype if score.dtype.is_float() else pl.Float64())
+    passed = at(pl.Float64())
+    for narrow in (pl.Float32(), pl.Float16()):
+        passed = choose(pl.dtype_of(score.expr) == narrow, at(narrow), passed)
+    return passed
 
 
 def probability_fault(title: str, low: pl.Expr, high: pl.Expr) -> pl.Expr:

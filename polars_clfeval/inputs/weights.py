@@ -78,7 +78,7 @@ class Weights:
             whole = (count >= 0) & (count <= COUNT_LIMIT) & (count == count.floor())
             yield message(
                 f"{title} holds ",
-                aggregate(pl.when(~whole).then(count.fill_nan(float("inf"))), "max"),
+                aggregate(pl.when(~whole).then(count), "max"),
                 ". Counts must be whole, not negative and at most 2**53; pass the importance of a"
                 " row as sample_weight= instead.",
             )

@@ -1,0 +1,48 @@
+"""Widens percentile intervals for the metrics whose estimates are biased in small samples.
+
+A bootstrap repeats an estimate's bias on top of it, so the truth lies on the far side from the
+replicates. The coverage benchmark measures each rule here.
+"""
+
+import polars as pl
+
+from polars_clfeval.catalog.metric import Metric
+from polars_clfeval.counts.segment import Counts
+from polars_clfeval.inference.interval import Bounds, Interval
+from polars_clfeval.inference.samples import kind_of
+
+
+def for_optimism(metric: Metric, value: pl.Expr, bounds: Bounds) -> Bounds:
+    if not metric.optimistic:
+        return bounds
+    return Bounds(pl.min_horizontal(bounds.low, 2 * value - bounds.high), bounds.high)
+
+
+def for_segment(
+    metric: Metric, value: pl.Expr, bounds: Bounds, counts: Counts, interval: Interval
+) -> Bounds:
+    kind = kind_of(metric, counts)
+    if kind == "classes" and (metric.average == "macro" or metric.key == "balanced_accuracy"):
+        return _for_small_classes(value, bounds, counts)
+    bounds = for_optimism(metric, value, bounds)
+    if kind == "curve" and metric.key == "ks":
+        return _for_chance_gaps(value, bounds, counts, interval)
+    return bounds
+
+
+def _for_small_classes(value: pl.Expr, bounds: Bounds, counts: Counts) -> Bounds:
+    """A mean over classes of `m` rows: its replicates lack variance by (m - 1) / (m + 1), and the
+    biases of its terms add up where their noise averages out."""
+    rows = (counts.n / counts.classes.list.len()).clip(2)
+    factor = ((rows + 1) / (rows - 1)).sqrt()
+    down, up = value - bounds.low, bounds.high - value
+    return Bounds(value - down * factor, value + pl.max_horizontal(down, up) * factor)
+
+
+def _for_chance_gaps(ks: pl.Expr, bounds: Bounds, counts: Counts, interval: Interval) -> Bounds:
+    """Two samples of one distribution already have a largest gap, on the scale of √(1/P + 1/N)."""
+    scale = counts.ranking.evaluate(
+        lambda c: c.squared.positives / c.positives**2 + c.squared.negatives / c.negatives**2
+    )
+    beyond_chance = (ks**2 - interval.z**2 * scale).clip(0).sqrt()
+    return Bounds(pl.min_horizontal(bounds.low, beyond_chance), bounds.high)
