@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from polars_clfeval.counts.engines import EngineSource
 from polars_clfeval.display.periods import period_start
 from polars_clfeval.inference.interval import as_interval
 from polars_clfeval.inputs.models import name_models
@@ -42,7 +43,9 @@ class Call:
     def given(self, arguments: Mapping[str, Any]) -> "Call":
         """The call that a method's `locals()` describe."""
         # Several verbs read each argument, which an iterator would not survive.
-        found = {k: list(v) if isinstance(v, Iterator) else v for k, v in arguments.items()}
+        found: dict[str, Any] = {
+            k: list(v) if isinstance(v, Iterator) else v for k, v in arguments.items()
+        }
         del found["self"]
         if found.get("threshold") is not None and found["y_score"] is None:
             found |= {"y_pred": None, "y_score": found["y_pred"]}
@@ -56,22 +59,34 @@ class Call:
     def but(self, **arguments: Any) -> "Call":
         return replace(self, arguments={**self.arguments, **arguments})
 
-    def on(self, table: pl.DataFrame) -> Any:
+    def on(self, table: pl.DataFrame | pl.LazyFrame) -> Any:
         """The verbs of another table."""
         return type(self.verbs)(table)
 
     def run(self, verb: str, first: str, among: pl.DataFrame | None = None, **more: Any) -> Result:
-        """Call a verb, whose own columns start with `first`. `among` has the keys to keep."""
-        method = getattr(self.verbs, verb)
+        """Call a verb, whose own columns start with `first`.
+
+        `among` has the keys of the segments to keep. A lazy plan then skips the others' work.
+        """
+        wanted = pl.DataFrame() if among is None else among.select(KEYS).drop("_key")
+        lazily = wanted.width and not isinstance(self.source, EngineSource)
+        method = getattr(self.on(self.source.frame) if lazily else self.verbs, verb)
         takes = inspect.signature(method).parameters
         plan = method(**{k: v for k, v in self.arguments.items() if k in takes} | more).lazy()
         columns = plan.collect_schema().names()
         names, own = columns[: columns.index(first)], range(columns.index(first), len(columns))
         keys = (pl.nth(i).alias(f"_key{i}") for i in range(len(names)))
         plan = plan.select(*keys, *map(pl.nth, own)).select(pl.lit(True).alias("_key"), pl.all())
-        if among is not None:
-            plan = matching(plan, among.select(KEYS).unique().lazy())
+        for key in wanted:
+            plan = plan.filter(pl.col(key.name).is_in(key.unique().implode(), nulls_equal=True))
         return Result(self.source.collect(plan), names)
+
+    def sizes(self) -> Result:
+        """Each segment's `n`: a quick count, so that only those shown need be measured."""
+        if self["by"] is None:
+            return Result(pl.DataFrame({"_key": [True], "n": [1]}), [])
+        model = next(iter(self.models().values()))
+        return model.run("metrics", "n", metrics=["n_missing_pred"], average=None, ci=None)
 
     def models(self) -> dict[str, "Call"]:
         """A call per model where `y_pred` or `y_score` is a list; else this one, unnamed."""
@@ -88,6 +103,11 @@ class Call:
     def has_class_scores(self) -> bool:
         declared = self["labels"] is not None and self["pos_label"] is None
         return isinstance(self["y_score"], Mapping) or (self["y_score"] is not None and declared)
+
+    @property
+    def n_class_scores(self) -> int:
+        classes = self["y_score"] if self["labels"] is None else self["labels"]
+        return len(classes) if self.has_class_scores else 0
 
     @property
     def has_predictions(self) -> bool:
@@ -109,11 +129,6 @@ class Call:
         several = isinstance(by, Iterable) and not isinstance(by, str)
         others = [] if by is None else by if several else [by]
         return self.but(by=[period_start(self.source, self["time"], self["every"]), *others])
-
-
-def segment_total(column: str) -> pl.Expr:
-    """The sum of a column over each segment's rows in a result with a `model` column."""
-    return pl.col(column).sum().over(pl.struct(KEYS), "model")
 
 
 def matching(left: pl.LazyFrame, right: pl.LazyFrame) -> pl.LazyFrame:

@@ -1,13 +1,14 @@
 """Chooses the segments and classes that there is room for, names them, and says what is left."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from polars_clfeval.display.calls import KEYS, Result, matching
-from polars_clfeval.display.text import chart_text, counted, distinct, value_text
+from polars_clfeval.display.text import chart_text, counted, distinct, printable, value_text
 
-_NAME_LENGTH = 26
+_NAME_LENGTH = 28
 # A column is taken for an identifier if it has more values than this, and most rows are in
 # groups too small to show.
 _FEW_GROUPS = 50
@@ -55,16 +56,20 @@ def largest(
     if large.height > limit:
         notes.insert(0, f"Showing the {limit:,} largest of {counted(groups.height, noun)}.")
     shown = large.filter(pl.col("_size").rank("ordinal", descending=True) <= limit).drop("_size")
-    return Choice(named(shown, noun), noun, notes)
+    return Choice(_named(shown, noun), noun, notes)
 
 
-def named(keys: pl.DataFrame, noun: str) -> pl.DataFrame:
-    """Adds a short and distinct name for each row of keys."""
+def _named(keys: pl.DataFrame, noun: str) -> pl.DataFrame:
+    """Adds distinct names for the rows of keys: short ones for charts, and `<noun>_in_full`."""
     own = [keys[name] for name in keys.columns if name != "_key"]
-    rows = zip(*own, strict=True) if own else [()] * keys.height
-    limit = _NAME_LENGTH if len(own) < 2 else 19
-    names = (" · ".join(chart_text(value_text(value), limit) for value in row) for row in rows)
-    return keys.with_columns(pl.Series(noun, distinct(names), pl.String))
+    rows = [[value_text(key[i]) for key in own] for i in range(keys.height)]
+
+    def names(fit: Callable[[str, int], str], limit: int) -> pl.Series:
+        joined = (" · ".join(fit(value, limit) for value in row) for row in rows)
+        return pl.Series(distinct(joined), dtype=pl.String)
+
+    short = names(chart_text, _NAME_LENGTH if len(own) < 2 else 19)
+    return keys.with_columns(short.alias(noun), names(printable, 60).alias(f"{noun}_in_full"))
 
 
 def largest_segments(
@@ -74,4 +79,4 @@ def largest_segments(
 
 
 def key_title(result: Result) -> str:
-    return " · ".join(chart_text(name, _NAME_LENGTH) for name in result.names)
+    return " · ".join(chart_text(name, 40) for name in result.names)

@@ -1,12 +1,14 @@
 """Metrics by segment: dots with whiskers over categories, and a line with a band over time."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 import polars as pl
 
-from polars_clfeval.display.calls import Call, Result, segment_total
-from polars_clfeval.display.choice import key_title, largest_segments
+from polars_clfeval.catalog.lookup import find_metrics
+from polars_clfeval.display.calls import Call, Result
+from polars_clfeval.display.choice import Choice, key_title, largest_segments
 from polars_clfeval.display.figures import (
     COLOURS,
     INK,
@@ -39,7 +41,10 @@ _MARKED_PERIODS = 60
 _GAP, _NO_GAP = "Differs from the reference", "No clear difference"
 
 
-def default_metrics(call: Call) -> list[str]:
+def _wanted(call: Call) -> Any:
+    if call["metrics"] is not None:
+        return call["metrics"]
+    call = next(iter(call.models().values()))
     if call["y_true"] is None:
         return ["selection_rate"]
     of_scores = ["roc_auc"] if call["y_score"] is not None else []
@@ -55,29 +60,33 @@ def metric_columns(table: pl.DataFrame) -> list[str]:
     return [name for name in own if name not in bounds]
 
 
-def metrics(call: Call) -> Figure:
-    models = named_models(call)
-    wanted = call["metrics"]
-    result = of_models(
-        models,
-        lambda one: one.run(
-            "metrics", "n", metrics=default_metrics(one) if wanted is None else wanted
-        ),
-    )
-    names = metric_columns(result.table)
-    _require_drawable(names, result.table.schema)
-    for key in result.keys:
-        if isinstance(result.table.schema[key], pl.Date | pl.Datetime):
-            return over_time(call, result, key)
-    return over_segments(call, result)
+def measure(call: Call, among: pl.DataFrame) -> pl.DataFrame:
+    """Each model's metrics for the segments with these keys."""
 
-
-def _require_drawable(names: Sequence[str], schema: pl.Schema) -> None:
-    if not 0 < len(names) <= MAX_PANELS:
-        raise ClfError(f"A chart draws 1 to {MAX_PANELS} metrics, not {len(names)}.")
+    wanted = _wanted(call)
+    table = of_models(
+        named_models(call), lambda one: one.run("metrics", "n", among, metrics=wanted)
+    ).table
+    names = metric_columns(table)
+    _require_few(names)
     for name in names:
-        if not schema[name].is_numeric():
+        if not table.schema[name].is_numeric():
             raise ClfError(f"{name} is not a number, so it cannot be drawn. Ask metrics for it.")
+    return table
+
+
+def _require_few(metrics: Sequence[str]) -> None:
+    if not 0 < len(metrics) <= MAX_PANELS:
+        raise ClfError(f"A chart draws 1 to {MAX_PANELS} metrics, not {len(metrics)}.")
+
+
+def metrics(call: Call) -> Figure:
+    sizes = call.sizes()
+    for key in sizes.keys:
+        if isinstance(sizes.table.schema[key], pl.Date | pl.Datetime):
+            return over_time(call, sizes, key)
+    segments = largest_segments(sizes, MAX_ROWS, call.min_size)
+    return over_segments(call, measure(call, segments.table), segments, key_title(sizes))
 
 
 def _dots(
@@ -90,7 +99,7 @@ def _dots(
     """A line for each `row`, with a dot for each `model` on it. Layers `under` share its axes."""
     models = table["model"].unique(maintain_order=True).to_list()
     axis = {"domain": False, "ticks": False, "grid": True, "labelPadding": 6, "labelColor": INK}
-    place = {
+    place: dict[str, Any] = {
         "y": alt.Y("row:N", title=None, scale=alt.Scale(domain=list(rows)), axis=axis),
         "yOffset": alt.YOffset("model:N", scale=alt.Scale(domain=models, paddingOuter=0.7)),
     }
@@ -101,7 +110,7 @@ def _dots(
         alt.X(f"{field}:Q", title=None, scale=scale, axis={"tickCount": 5, "format": "~g"})
         for field in ("value", "value_low")
     )
-    base = alt.Chart().encode(**place)  # type: ignore[arg-type]
+    base = alt.Chart().encode(**place)
     unmeasured = base.mark_text(text="undefined", align="left", x=4, color=MUTED, fontSize=10)
     return layered(
         table,
@@ -114,16 +123,15 @@ def _dots(
     )
 
 
-def over_segments(call: Call, result: Result, noun: str = "segment") -> Figure:
-    """Without any segments, each metric gets a line."""
-    names = metric_columns(result.table)
-    models = result.table["model"].unique(maintain_order=True).to_list()
-    segments = largest_segments(result, MAX_ROWS, call.min_size, noun)
-    points = long_form(segments.of(result.table), names, noun, "model", "n").rename({noun: "row"})
+def over_segments(call: Call, table: pl.DataFrame, segments: Choice, by: str) -> Figure:
+    """A panel per metric. Without `by`, one panel in which each metric has a line."""
+    names, noun = metric_columns(table), segments.noun
+    models = table["model"].unique(maintain_order=True).to_list()
+    points = long_form(segments.of(table), names, noun, "model", "n").rename({noun: "row"})
     legend = colour("model", models, symbolType="circle", direction="horizontal", columns=3)
     tips = tooltips(**{"model": "Model"} if any(models) else {}, text="Value", n="Rows")
     titles = [chart_text(metric_title(name), 40) for name in names]
-    if not result.names:
+    if call["by"] is None:
         points = points.with_columns(row=pl.col("metric").replace(names, titles)).drop("metric")
         panels = [("", _dots(points, titles, legend, tips))]
     else:
@@ -134,30 +142,36 @@ def over_segments(call: Call, result: Result, noun: str = "segment") -> Figure:
             if len(segments)
         ]
     notes = [*interval_note("Whiskers are", call.level), *segments.notes]
-    return Figure(titled("Metrics", key_title(result)), panels, notes, columns=2)
+    return Figure(titled("Metrics", by), panels, notes, columns=2)
 
 
-def over_time(call: Call, result: Result, key: str) -> Figure:
+def over_time(call: Call, sizes: Result, key: str) -> Figure:
     """The key holds the start of each period. Other keys, and models, each get a line."""
-    names = metric_columns(result.table)
-    models = result.table["model"].n_unique()
-    table, notes = result.table.rename({key: "time"}), []
-    if undated := table.filter(pl.col("time").is_null())["n"].sum() // max(models, 1):
+    start, notes = pl.col(key), []
+    if undated := sizes.table.filter(start.is_null())["n"].sum():
         notes.append(f"Left out: {counted(int(undated), 'row')} without a time.")
-    table = table.drop_nulls("time")
-    if small := table.filter(pl.col("n") < call.min_size).height:
+    dated = sizes.table.filter(start.is_not_null())
+    large = dated.filter(pl.col("n") >= call.min_size)
+    if small := dated.height - large.height:
         notes.append(f"Left out: {counted(small, 'period')} of fewer than {call.min_size:,} rows.")
-    table = table.filter(pl.col("n") >= call.min_size)
 
-    others = [name for name, k in zip(result.names, result.keys[1:], strict=True) if k != key]
-    totals = Result(table.with_columns(segment_total("n")), others)
-    segments = largest_segments(totals, len(COLOURS) // max(models, 1), 0)
-    table = segments.of(table).with_columns(line=joined("segment", "model"))
-    lines = table["line"].unique(maintain_order=True).to_list()
-    periods, room = table["time"].n_unique(), MAX_POINTS // (len(names) * max(len(lines), 1))
-    if periods > room:
-        table = table.filter(pl.col("time").rank("dense", descending=True) <= room)
+    others = {k: name for k, name in zip(sizes.keys[1:], sizes.names, strict=True) if k != key}
+    totals = large.group_by("_key", *others).agg(pl.col("n").sum())
+    by_line = Result(totals.sort("_key", *others, nulls_last=True), list(others.values()))
+    models = len(named_models(call))
+    segments = largest_segments(by_line, len(COLOURS) // models, 0)
+    shown = segments.of(large).drop("n")
+    room = MAX_POINTS // max(len(find_metrics(_wanted(call))) * len(segments) * models, 1)
+    if (periods := shown[key].n_unique()) > room:
+        shown = shown.filter(start.rank("dense", descending=True) <= room)
         notes.append(f"Showing the latest {room:,} of {periods:,} periods. Choose longer ones.")
+
+    measured = measure(call, shown)
+    names = metric_columns(measured)
+    table = Choice(shown, "segment").of(measured).rename({key: "time"})
+    table = table.with_columns(line=joined("segment", "model"))
+    lines = table.sort("_key", *others, nulls_last=True, maintain_order=True)["line"]
+    lines = lines.unique(maintain_order=True)
 
     # The axis shows the column's own clock, wherever the reader is.
     clock = pl.col("time").cast(pl.Datetime) if table.schema["time"] == pl.Date else pl.col("time")
@@ -167,12 +181,15 @@ def over_time(call: Call, result: Result, key: str) -> Figure:
     )
     points = long_form(table, names, "time", "period", "line", "n")
     panels = [
-        (metric_title(name), _time_panel(points.filter(metric=name).drop("metric"), lines))
+        (
+            chart_text(metric_title(name), 40),
+            _time_panel(points.filter(metric=name).drop("metric"), [*lines]),
+        )
         for name in names
-        if lines
+        if len(lines)
     ]
     notes = [*interval_note("Bands are", call.level), *segments.notes, *notes]
-    title = titled("Metrics over time", key_title(totals))
+    title = titled("Metrics over time", key_title(by_line))
     return Figure(title, panels, notes, columns=2)
 
 
@@ -219,8 +236,8 @@ def fairness(call: Call) -> tuple[Figure, Result]:
     """The figure, and the verb's result."""
     result = call.run("fairness", "metric", ci=call["ci"] or DEFAULT_LEVEL)
     names = result.table["metric"].cast(pl.String).unique(maintain_order=True).to_list()
-    if len(names) > MAX_PANELS:
-        raise ClfError(f"A chart draws 1 to {MAX_PANELS} metrics, not {len(names)}.")
+    if names:
+        _require_few(names)
     groups = largest_segments(result, MAX_ROWS, call.min_size, "group")
     table = with_text(groups.of(result.table), text="value", gap="difference", times="ratio")
     table = table.select(

@@ -21,6 +21,7 @@ from polars_clfeval.display.lines import Lines
 from polars_clfeval.errors import ClfError
 
 _POINTS_PER_CURVE = 400
+_ENDS = ("low", "high")
 _UNIT = alt.Scale(domain=[0, 1])
 _UNIT_AXIS = alt.Axis(tickCount=5, format=".1f")
 
@@ -49,8 +50,8 @@ def _spelled(points: pl.DataFrame) -> pl.DataFrame:
 
 
 def _diagonal(x: alt.X, y: alt.Y, names: tuple[str, str], along: list[float]) -> alt.Chart:
-    line = alt.Chart(pl.DataFrame(dict.fromkeys(names, along)))
-    return line.mark_line(color=MUTED, strokeDash=DASH, strokeWidth=1).encode(x=x, y=y)
+    line: alt.Chart = alt.Chart(pl.DataFrame(dict.fromkeys(names, along))).encode(x=x, y=y)
+    return line.mark_line(color=MUTED, strokeDash=DASH, strokeWidth=1)
 
 
 def roc(call: Call, known: Result | None = None) -> tuple[Figure, pl.DataFrame]:
@@ -59,7 +60,7 @@ def roc(call: Call, known: Result | None = None) -> tuple[Figure, pl.DataFrame]:
     points = _curve_points(lines, "roc_curve").drop_nulls(["fpr", "tpr"])
     x, y = unit_x("fpr", "False positive rate"), unit_y("tpr", "True positive rate (recall)")
     along = [0.0, 1.0]
-    notes = ["The dashed line is chance.", *interval_note("Brackets hold", call.level)]
+    notes = ["The dashed line is chance."]
     if call["log_fpr"]:
         points = points.filter(pl.col("fpr") > 0)
         decades = math.ceil(-math.log10(min([0.1, *points["fpr"]])))
@@ -105,15 +106,12 @@ def pr(call: Call, known: Result | None = None) -> Figure:
             hover(x=x, y=y, tooltip=tips).transform_filter("datum.step > 0"),
         )
 
-    notes = [
-        "AP is average precision. A dashed line is chance: the share of positives.",
-        *interval_note("Brackets hold", call.level),
-    ]
+    notes = ["AP is average precision. A dashed line is chance: the share of positives."]
     return lines.figure("Precision and recall", points, draw, notes)
 
 
 def calibration(call: Call, known: Result | None = None) -> Figure:
-    lines = Lines.choose(call.but(ci=None), "brier", "Brier score", classes=False, known=known)
+    lines = Lines.choose(call.but(ci=None), "brier", "Brier score", by_class=False, known=known)
     bins = lines.points("calibration", "bin_low", ci=call["ci"]).filter(pl.col("n") > 0)
     if bins.height > MAX_POINTS:
         raise ClfError(
@@ -145,6 +143,3 @@ def calibration(call: Call, known: Result | None = None) -> Figure:
     if large.height < bins.height:
         notes.append(f"Bins of fewer than {call.min_size:,} rows are left out.")
     return lines.figure("Calibration", points, draw, notes)
-
-
-_ENDS = ("low", "high")

@@ -80,13 +80,14 @@ class Figure:
         title = alt.Title(self.title, subtitle=textwrap.wrap(" ".join(notes), width))
         whole: Chart
         if not panels:
-            whole = alt.layer(alt.Chart(pl.DataFrame({"none": []})).mark_point(), width=WIDTH)  # type: ignore[assignment]
+            whole = layered(pl.DataFrame({"none": []}), alt.Chart().mark_point(), height=1)
         elif len(panels) == 1 and not self.panels[0][0]:
             whole = panels[0]
         else:
             whole = alt.concat(*panels, columns=self.columns)
             whole = whole.resolve_scale(color="independent" if self.own_legends else "shared")
-        return whole.properties(title=title).configure(**CONFIG)
+        chart: Chart = whole.properties(title=title).configure(**CONFIG)
+        return chart
 
 
 def headed(panel: alt.LayerChart, heading: str) -> alt.LayerChart:
@@ -100,7 +101,7 @@ def layered(
     """Layers over one table. JSON has no infinity, so a bound that is one is not drawn."""
     floats = pl.col(pl.Float32, pl.Float64)
     table = table.with_columns(pl.when(floats.is_finite()).then(floats).name.keep())
-    return alt.LayerChart(table, layer=list(layers), width=width, height=height)
+    return alt.LayerChart(data=table, layer=list(layers), width=width, height=height)
 
 
 def colour(
@@ -118,7 +119,8 @@ def tooltips(**titles: str) -> list[alt.Tooltip]:
 
 def hover(**channels: Any) -> alt.Chart:
     """Unseen targets for the pointer, since a line has one tooltip for its whole length."""
-    return alt.Chart().mark_circle(size=160, opacity=0, style=HOVER).encode(**channels)
+    layer: alt.Chart = alt.Chart().mark_circle(size=160, opacity=0, style=HOVER).encode(**channels)
+    return layer
 
 
 def long_form(table: pl.DataFrame, metrics: Sequence[str], *keep: str) -> pl.DataFrame:

@@ -73,11 +73,15 @@ def left_out(row: Row, deciding: str) -> Finding:
     if not missing:
         return Finding(topic, "noted", "None: no row lacks a value that the metrics need.")
     lacking = {"true label": row["n_missing_true"], deciding: row["n_missing_pred"]}
-    causes = [f"{count:,} with no {what}" for what, count in lacking.items() if count]
+    causes = [
+        f"{'all' if count == missing else format(count, ',')} with no {what}"
+        for what, count in lacking.items()
+        if count
+    ]
     if sum(lacking.values()) < missing:
-        causes.append("the rest with no score or weight" if causes else "no score or weight")
+        causes.append(f"{'the rest' if causes else 'all'} with no score or weight")
     text = (
-        f"{missing:,} of {counted(total, 'row')} ({percent(missing / total)}): {', '.join(causes)}."
+        f"{missing:,} of {counted(total, 'row')} ({percent(missing / total)}), {', '.join(causes)}."
         " If they differ from the others, no interval here allows for that."
     )
     return Finding(topic, "attention" if missing > _MANY_MISSING * total else "noted", text)
@@ -86,7 +90,7 @@ def left_out(row: Row, deciding: str) -> Finding:
 def weak_slices(slices: pl.DataFrame | None, metric: str) -> Finding:
     topic, measure = "Weak slices", in_sentence(metric_title(metric))
     if slices is None:
-        return Finding(topic, "open", "Not searched for: no columns were given to search.")
+        return Finding(topic, "open", "Not searched for: no cohort columns were given.")
     if slices.is_empty():
         text = f"No slice searched has a significantly worse {measure} than the other rows."
         return Finding(topic, "noted", text)
@@ -100,25 +104,29 @@ def weak_slices(slices: pl.DataFrame | None, metric: str) -> Finding:
     return Finding(topic, "attention", text, _first_few(items))
 
 
-def fairness(gaps: pl.DataFrame | None, compared: int = 0, parity: Row | None = None) -> Finding:
-    """`gaps` has the significant rows of `fairness`, named in `group`, among `compared` groups.
+def fairness(groups: pl.DataFrame | None, by: str = "", parity: Row | None = None) -> Finding:
+    """`groups` has the rows of `fairness`, with `group_in_full`, `differs` and `is_reference`.
     `parity` is the row of `fairness_gaps`."""
     topic = "Fairness"
-    if gaps is None:
+    if groups is None:
         return Finding(topic, "open", "Not assessed: no sensitive columns were given.")
-    if compared < 2:
-        return Finding(topic, "open", "Not assessed: fewer than two groups are large enough.")
+    compared = groups["group_in_full"].n_unique()
+    if compared < 2 or groups["p_adjusted"].count() == 0:
+        return Finding(topic, "open", "Not assessed: fewer than two groups can be measured.")
+    references = dict(groups.filter("is_reference").select("metric", "group_in_full").rows())
     items = [
-        f"For {one['group']}, {in_sentence(metric_title(one['metric']))} is"
-        f" {number(one['value'])}, against {number(one['reference'])} for the reference group."
-        for one in gaps.rows(named=True)
+        f"Where {by} is {one['group_in_full']}, {in_sentence(metric_title(one['metric']))} is"
+        f" {number(one['value'])}, against {number(one['reference'])} for"
+        f" {references.get(one['metric'], 'the reference group')}."
+        for one in groups.filter("differs").sort("p_adjusted", maintain_order=True).rows(named=True)
     ]
+    *others, last = (in_sentence(metric_title(name)) for name in dict.fromkeys(groups["metric"]))
     text = (
         f"{counted(len(items), 'gap')} between groups {'is' if len(items) == 1 else 'are'} too"
         " large to put down to chance."
         if items
-        else f"None of the {compared:,} groups differs significantly from the reference group."
-        " Small groups can hide real gaps."
+        else f"Among {compared:,} groups of {by}, none differs significantly from the reference in"
+        f" {', '.join(others)}{' or ' if others else ''}{last}. Small groups can hide real gaps."
     )
     name = "demographic_parity_ratio"
     short = False

@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 import polars as pl
 
+from polars_clfeval.analyses.metrics import RANKING
 from polars_clfeval.counts.cells import CELLS
 from polars_clfeval.display.calls import Call, Result
 from polars_clfeval.display.cohorts import metric_columns
+from polars_clfeval.display.lines import MAX_RESAMPLED
 from polars_clfeval.errors import ClfError
 
 Kind = Literal["binary", "multiclass", "multilabel"]
@@ -27,7 +29,7 @@ class Headline:
 
     @classmethod
     def of(cls, call: Call) -> "Headline":
-        table = call.run("metrics", "n").table
+        table = _default_metrics(call)
         kind: Kind = (
             "multilabel"
             if "subset_accuracy" in table or ("accuracy" not in table and call.has_class_scores)
@@ -45,6 +47,18 @@ class Headline:
     @property
     def row(self) -> dict[str, Any]:
         return self.result.table.row(0, named=True)
+
+
+def _default_metrics(call: Call) -> pl.DataFrame:
+    """With many class scores, the averages over their curves get no intervals."""
+    if call["ci"] is None or call.n_class_scores <= MAX_RESAMPLED:
+        return call.run("metrics", "n").table
+    table = call.run("metrics", "n", ci=None).table
+    quick = [name for name in metric_columns(table) if not name.startswith(tuple(RANKING))]
+    if not quick:
+        return table
+    bounds = call.run("metrics", "n", metrics=quick).table.drop(table.columns, strict=False)
+    return table.drop("n_missing").hstack(bounds).hstack(table.select("n_missing"))
 
 
 def _with_probabilities(call: Call, metrics: list[str], kind: Kind) -> pl.DataFrame:
@@ -72,17 +86,12 @@ def baseline(call: Call, headline: Headline, supports: pl.DataFrame) -> dict[str
             score=0.5,
         )
     )
-    scored = headline.kind == "binary"
-    # Averages over class scores would need a column per class. Their AUC is 0.5 all the same.
-    names = [name for name in headline.metrics if scored or not name.startswith(_OF_SCORES)]
+    scores = dict.fromkeys(supports["label"], "score") if call.has_class_scores else "score"
     row: dict[str, Any] = constant.metrics(
         "label",
         "commonest",
-        y_score="score" if scored else None,
+        y_score=scores if call["y_score"] is not None else None,
         sample_weight="support",
-        metrics=names,
+        metrics=headline.metrics,
     ).row(0, named=True)
-    return {"roc_auc_macro": 0.5} | row
-
-
-_OF_SCORES = ("roc_auc", "average_precision")
+    return row

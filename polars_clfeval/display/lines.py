@@ -7,11 +7,14 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_clfeval.display.calls import KEYS, Call, Result, matching, segment_total
+from polars_clfeval.display.calls import KEYS, Call, Result, matching
 from polars_clfeval.display.choice import key_title, largest, largest_segments
-from polars_clfeval.display.figures import COLOURS, MAX_PANELS, Figure, colour
+from polars_clfeval.display.figures import COLOURS, MAX_PANELS, Figure, colour, interval_note
 from polars_clfeval.display.text import chart_text, distinct, estimate
 from polars_clfeval.errors import ClfError, require_choice
+
+# Average precision has no closed form for its interval, and each curve is resampled by itself.
+MAX_RESAMPLED = 14
 
 
 def named_models(call: Call) -> dict[str, Call]:
@@ -53,31 +56,34 @@ class Lines:
         metric: str,
         caption: str,
         *,
-        classes: bool = True,
+        by_class: bool = True,
         known: Result | None = None,
     ) -> "Lines":
         """The legend gives each line's `metric`, which is looked up unless it is `known`."""
         require_choice("facet", call["facet"], (None, "segment", "model"))
-        models = named_models(call)
-        classes = classes and next(iter(models.values())).has_class_scores
-        verb, first = ("per_class", "label") if classes else ("metrics", "n")
-        summary = of_models(models, lambda one: known or one.run(verb, first, metrics=[metric]))
-
-        varied = {"segment": bool(summary.names), "model": len(models) > 1, "class": classes}
+        models, sizes = named_models(call), call.sizes()
+        classes = next(iter(models.values())).n_class_scores if by_class else 0
+        varied = {"segment": bool(sizes.names), "model": len(models) > 1, "class": classes > 0}
         parts = [part for part, varies in varied.items() if varies]
         facet = call["facet"] or (parts[0] if len(parts) > 1 else None)
-        room = len(COLOURS) // (1 if facet == "model" else len(models))
-        table, notes = summary.table, []
+        colours = len(COLOURS) // (1 if facet == "model" else len(models))
+        room = MAX_PANELS if facet == "segment" else max(colours // max(classes, 1), 1)
+        segments = largest_segments(sizes, room, call.min_size)
+
+        ci, notes = call["ci"], interval_note("Brackets hold", call.level)
+        curves = len(segments) * len(models) * max(classes, 1)
+        if ci is not None and metric == "average_precision" and curves > MAX_RESAMPLED:
+            ci, notes = None, [f"With over {MAX_RESAMPLED} curves, intervals are left out."]
+        verb, first = ("per_class", "label") if classes else ("metrics", "n")
+        table = of_models(
+            models,
+            lambda one: known or one.run(verb, first, segments.table, metrics=[metric], ci=ci),
+        ).table
+        notes += segments.notes
         if classes:
-            table = table.with_columns(
-                n=segment_total("support"),
-                support=pl.col("support").sum().over("label", "model"),
-            )
-            shown = largest(table, pl.col("label"), "support", "class", room)
-            table, notes, room = shown.of(table), shown.notes, room // max(len(shown), 1)
-        segments = largest_segments(
-            Result(table, summary.names), MAX_PANELS if facet == "segment" else room, call.min_size
-        )
+            table = table.with_columns(pl.col("support").sum().over("label", "model"))
+            shown = largest(table, pl.col("label"), "support", "class", colours)
+            table, notes = shown.of(table), notes + shown.notes
         table = segments.of(table).with_columns(
             panel=joined(*(part for part in parts if part == facet)),
             name=joined(*(part for part in parts if part != facet)),
@@ -89,8 +95,8 @@ class Lines:
             separator=":  ",
             ignore_nulls=True,
         )
-        table = table.select(KEYS, "model", *["label"] * classes, "panel", "name", line=line)
-        return cls(models, table, key_title(summary), [*segments.notes, *notes])
+        table = table.select(KEYS, "model", *["label"] * bool(classes), "panel", "name", line=line)
+        return cls(models, table, key_title(sizes), notes)
 
     def __len__(self) -> int:
         return max(self.table.height, 1)

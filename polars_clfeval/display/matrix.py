@@ -1,11 +1,12 @@
 """The confusion matrix as a heat map."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import altair as alt
 import polars as pl
 
-from polars_clfeval.display.calls import Call, Result, segment_total
+from polars_clfeval.display.calls import Call, Result
 from polars_clfeval.display.choice import Choice, key_title, largest, largest_segments
 from polars_clfeval.display.figures import (
     INK,
@@ -56,11 +57,12 @@ def confusion(call: Call, rows: int | None = None) -> tuple[Figure, pl.DataFrame
 
     classes = _classes(pairs, call, rows)
     room = min(MAX_PANELS, MAX_POINTS // max(len(classes), 1) ** 2) // len(models)
-    sizes = pairs.with_columns(n=segment_total("count"))
+    sizes = pairs.with_columns(n=pl.col("count").sum().over(*result.keys, "model"))
     segments = largest_segments(Result(sizes, result.names), room, 0)
     cells = segments.of(pairs).with_columns(panel=joined("segment", "model"))
     for side in ("y_true", "y_pred"):
-        cells = classes.of(cells.rename({side: "label"})).drop("label").rename({"class": side})
+        cells = classes.of(cells.rename({side: "label"}))
+        cells = cells.drop("label", "class_in_full").rename({"class": side})
 
     shade = "share" if "share" in cells else "count"
     darkest = (
@@ -82,11 +84,13 @@ def confusion(call: Call, rows: int | None = None) -> tuple[Figure, pl.DataFrame
 def _heat_map(
     cells: pl.DataFrame, names: Sequence[str], shade: str, darkest: float
 ) -> alt.LayerChart:
-    every = pl.DataFrame({"y_true": names}).join(pl.DataFrame({"y_pred": names}), how="cross")
-    cells = every.join(cells, on=every.columns, how="left").with_columns(
+    every = pl.DataFrame({"y_true": names}).join(
+        pl.DataFrame({"y_pred": names}), how="cross", maintain_order="left_right"
+    )
+    cells = every.join(cells, on=every.columns, how="left", maintain_order="left").with_columns(
         pl.col("count").fill_null(0)
     )
-    side = max(min(300 // len(names), 96), 24)
+    side = max(min(300 // len(names), 96), 27)
     roomy = side >= 48
     counts = [amount(count) for count in cells["count"]]
     shares = [percent(one) if one else "" for one in cells["share"]] if shade == "share" else None
@@ -114,8 +118,9 @@ def _heat_map(
     )
     ink = alt.expr(f"datum.shade > {darkest * 0.72} ? 'white' : '{INK}'")
 
-    def words(text: alt.Text, **style: object) -> alt.Chart:
-        return base.mark_text(color=ink, **style).encode(text=text)  # type: ignore[arg-type]
+    def words(text: alt.Text, **style: Any) -> alt.Chart:
+        layer: alt.Chart = base.mark_text(color=ink, **style).encode(text=text)
+        return layer
 
     if roomy:
         size = min(13, int(side * 1.6 / max(map(len, counts))))

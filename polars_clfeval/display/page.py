@@ -35,6 +35,8 @@ def report(call: Call) -> Report:
         raise ClfError(f"title must be text, not {call['title']!r}.")
     if call["y_true"] is None:
         raise ClfError("A report needs the true labels. Pass y_true, or use plot.fairness.")
+    if any(isinstance(call[role], list | tuple) for role in ("y_pred", "y_score")):
+        raise ClfError("A report is of one model. For several, use compare or the charts.")
     title = text.printable(call["title"])
     return Report(title, _render(_contents(call) | {"title": title}))
 

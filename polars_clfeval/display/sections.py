@@ -7,10 +7,11 @@ import polars as pl
 
 from polars_clfeval.counts.cells import CELLS
 from polars_clfeval.display import cohorts, curves, findings, matrix, thresholds
-from polars_clfeval.display.calls import KEYS, Call, Result
+from polars_clfeval.display.calls import KEYS, Call
 from polars_clfeval.display.choice import identifies, key_title, largest, largest_segments
 from polars_clfeval.display.figures import INK, WIDTH, Figure
 from polars_clfeval.display.headline import Headline
+from polars_clfeval.display.lines import MAX_RESAMPLED
 from polars_clfeval.display.text import amount, number, value_text
 
 Section = dict[str, Any]
@@ -26,7 +27,8 @@ def classes(call: Call, headline: Headline) -> Section:
     metrics = ["precision", "recall", "f1"] * (
         call["y_pred"] is not None or "kappa" in headline.row
     )
-    metrics += ["roc_auc", "average_precision"] * call.has_class_scores
+    metrics += ["roc_auc"] * call.has_class_scores
+    metrics += ["average_precision"] * (0 < call.n_class_scores <= MAX_RESAMPLED)
     result = call.run("per_class", "label", metrics=metrics)
     table = result.table.with_columns(
         size=matrix.in_rows(pl.col("support"), call, headline.row["n"])
@@ -58,7 +60,7 @@ def scores(call: Call, headline: Headline, by_class: Section | None) -> Section:
     summary = by_class["result"] if by_class else headline.result
     scored = call.but(y_pred=None, threshold=None)
     roc, points = curves.roc(scored, summary if same_rows else None)
-    pr = curves.pr(scored, summary if same_rows else None)
+    pr = curves.pr(scored, summary if same_rows and "average_precision" in summary.table else None)
     if "tp" in row:
         roc, pr = _marked(roc, row, "fpr", "recall"), _marked(pr, row, "recall", "precision")
     section: Section = {"curves": [roc, pr], "same_rows": same_rows}
@@ -93,7 +95,7 @@ def _slider(call: Call, row: findings.Row, grid: list[float]) -> Section:
         distance = (table["tp"] - row["tp"]).abs() + (table["fp"] - row["fp"]).abs()
         start = distance.arg_min() or 0
     else:
-        start = len(grid) // 2
+        start = table["f1"].arg_max() or 0
     reach = (grid[-1] - grid[0]) or 1
     steps = [
         {
@@ -117,31 +119,36 @@ def _slider(call: Call, row: findings.Row, grid: list[float]) -> Section:
     }
 
 
-def _by_segment(call: Call, headline: Headline) -> Result:
+def _briefly(call: Call, headline: Headline) -> Call:
+    """The same call, for the few metrics that cohorts and periods show."""
     shown = ("subset_accuracy", "accuracy", "precision", "recall", "f1_macro", "roc_auc")
     metrics = [name for name in headline.metrics if name in shown] or headline.metrics[:1]
-    result = call.run("metrics", "n", metrics=metrics)
-    return Result(result.table.with_columns(model=pl.lit("")), result.names)
+    return call.but(metrics=metrics)
 
 
 def segments(call: Call, headline: Headline) -> Section:
-    result = _by_segment(call, headline)
-    listed = largest_segments(result, MAX_TABLE_ROWS, call.min_size, "cohort")
+    sizes = call.sizes()
+    listed, drawn = (
+        largest_segments(sizes, limit, call.min_size, "cohort")
+        for limit in (MAX_TABLE_ROWS, cohorts.MAX_ROWS)
+    )
+    table = cohorts.measure(_briefly(call, headline), listed.table)
     return {
-        "by": key_title(result),
-        "figure": cohorts.over_segments(call, result, "cohort"),
-        "metrics": cohorts.metric_columns(result.table),
-        "rows": listed.of(result.table),
+        "by": key_title(sizes),
+        "figure": cohorts.over_segments(call, table, drawn, key_title(sizes)),
+        "metrics": cohorts.metric_columns(table),
+        "rows": listed.of(table),
         "notes": listed.notes,
-        "identifies": identifies(result.table["n"], call.min_size),
+        "identifies": identifies(sizes.table["n"], call.min_size),
     }
 
 
 def periods(call: Call, headline: Headline) -> Section:
-    result = _by_segment(call.in_periods(), headline)
-    starts = result.table.filter(pl.col("n") >= call.min_size)[result.keys[1]].drop_nulls()
+    call = _briefly(call, headline).in_periods()
+    sizes = call.sizes()
+    starts = sizes.table.filter(pl.col("n") >= call.min_size)[sizes.keys[1]].drop_nulls()
     return {
-        "figure": cohorts.over_time(call, result, result.keys[1]),
+        "figure": cohorts.over_time(call, sizes, sizes.keys[1]),
         "span": [value_text(start) for start in starts.gather([0, -1])] if len(starts) else None,
     }
 
@@ -165,13 +172,15 @@ def fairness(call: Call, headline: Headline) -> Section:
     figure, result = cohorts.fairness(call)
     every = largest_segments(result, result.table.height, call.min_size, "group")
     listed = largest_segments(result, MAX_TABLE_ROWS, call.min_size, "group")
-    table = result.table.with_columns(differs=cohorts.differs(call))
-    gaps = every.of(table).filter("differs").sort("p_adjusted", maintain_order=True)
+    table = result.table.with_columns(
+        differs=cohorts.differs(call),
+        is_reference=pl.col("difference").eq_missing(0) & pl.col("p_adjusted").is_null(),
+    )
     parity = None
     if selects and len(every) > 1:
         parity = call.run("fairness_gaps", "demographic_parity_difference").table.row(0, named=True)
     return {
-        "finding": findings.fairness(gaps, len(every), parity),
+        "finding": findings.fairness(every.of(table), key_title(result), parity),
         "by": key_title(result),
         "figure": figure,
         "rows": listed.of(table).drop(KEYS),

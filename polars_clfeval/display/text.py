@@ -8,6 +8,12 @@ from typing import Any
 
 # Control characters, and those that reverse the text around them or that XML forbids.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Altair pastes a chart into a script element unescaped, and Vega fails to draw a title that is
+# the name of a property of every JavaScript object.
+_ACTIVE = re.compile(
+    r"<(?=[/!])|^(__\w+__|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
+    r"|to(Locale)?String|valueOf)$"
+)
 _METRIC_TITLES = {
     "f1": "F1",
     "fnr": "False negative rate",
@@ -31,9 +37,8 @@ def printable(text: str, limit: int = 200) -> str:
 
 
 def chart_text(text: str, limit: int = 200) -> str:
-    """Text for a chart. Altair pastes charts into a script element unescaped, so an invisible
-    word joiner follows each `<` that could end that element."""
-    return re.sub("<(?=[/!])", "<\u2060", printable(text, limit))
+    """Text for a chart, with an invisible word joiner wherever it could act as code."""
+    return _ACTIVE.sub("\\g<0>\u2060", printable(text, limit))
 
 
 def value_text(value: object) -> str:

@@ -55,9 +55,7 @@ def sweep(call: Call) -> Figure:
     metrics = [metric.name for metric in find_metrics(wanted)]
     if not 0 < len(metrics) <= len(COLOURS):
         raise ClfError(f"plot.sweep draws 1 to {len(COLOURS)} metrics, not {len(metrics)}.")
-    models = named_models(call)
-    first = next(iter(models.values()))
-    sizes = first.run("metrics", "n", metrics=["n_missing_true"], ci=None)
+    models, sizes = named_models(call), call.sizes()
     segments = largest_segments(sizes, max(_MAX_PANELS // len(models), 1), call.min_size)
 
     thresholds, notes = call["thresholds"], segments.notes
@@ -80,7 +78,7 @@ def sweep(call: Call) -> Figure:
         (heading, sweep_panel(rows, metrics))
         for (heading,), rows in table.group_by("panel", maintain_order=True)
     ]
-    title = titled("Metrics at each threshold", key_title(sizes)).replace(" by ", ", by ", 1)
+    title = titled("Threshold sweep", key_title(sizes))
     return Figure(title, panels, [*interval_note("Bands are", call.level), *notes])
 
 
