@@ -39,7 +39,7 @@ class Values:
         if known.is_empty():
             return column.is_not_null().cast(dtype)
         if known.dtype == pl.Boolean:
-            codes = column != known[0]
+            codes = column.ne(known[0])
         elif known.dtype in (pl.String, pl.Categorical):
             codes = column.cast(pl.Enum(known.cast(pl.String))).to_physical()
         elif known.dtype.is_nested():
@@ -97,28 +97,29 @@ def is_continuous(dtype: pl.DataType | None) -> bool:
     return dtype is not None and (dtype.is_float() or dtype.is_decimal() or dtype.is_temporal())
 
 
-def quantiles(values: pl.Series, counts: pl.Series | None, parts: int) -> pl.Series:
-    """The distinct values that end each of `parts` equal runs of the sorted rows."""
+def quantiles(values: pl.Series, counts: pl.Series | None, *parts: int) -> list[pl.Series]:
+    """For each number of `parts`, the distinct values that end as many equal runs of the rows."""
     rows = pl.DataFrame({"value": values} | ({} if counts is None else {"count": counts}))
-    known = (
-        pl.col("value").is_not_nan() if values.dtype.is_float() else pl.col("value").is_not_null()
-    )
-    rows = rows.filter(known).sort("value")
-    if rows.is_empty():
-        return rows["value"]
+    rows = rows.filter(values.is_not_nan() if values.dtype.is_float() else values.is_not_null())
+    rows = rows.sort("value")
     through = None if counts is None else rows["count"].cum_sum()
-    total = rows.height if through is None else through[-1]
-    ranks = pl.Series([-(-total * part // parts) for part in range(1, parts + 1)])
-    places = ranks - 1 if through is None else through.search_sorted(ranks, "left")
-    return rows["value"].gather(places).unique(maintain_order=True)
+    total = rows.height if through is None or rows.is_empty() else through[-1]
+
+    def ends(runs: int) -> pl.Series:
+        ranks = pl.Series([-(-total * run // runs) for run in range(1, runs + 1)])
+        places = ranks - 1 if through is None else through.search_sorted(ranks, "left")
+        return rows["value"].gather(places).unique(maintain_order=True)
+
+    return [ends(runs) if total else rows["value"] for runs in parts]
 
 
 def cut(values: pl.Series, counts: pl.Series | None, bins: int) -> Ranges:
-    edges = quantiles(values, counts, bins)[:-1]
+    ends, marks = quantiles(values, counts, bins, 50 * bins)
+    edges = ends[:-1]
     if not edges.dtype.is_float():
         return Ranges(edges)
-    # Edges are rounded for reading, but never so far as to move more than a few rows.
-    marks = quantiles(values, counts, bins * 50).cast(pl.Float64)
+    # An edge is rounded for reading, but not past the next mark, so that few rows change range.
+    marks = marks.cast(pl.Float64)
     rounded = [
         _shortest(edge, marks.filter(marks > edge).min()) for edge in edges if math.isfinite(edge)
     ]

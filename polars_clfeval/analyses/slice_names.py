@@ -65,9 +65,9 @@ def naming(conditions: Sequence[Condition]) -> dict[str, pl.Expr]:
         said = pl.when(one.fixed).then((relation + one.text).fill_null(" is null"))
         return pl.lit(one.name) + said
 
-    def listed(items: list[pl.Expr]) -> pl.Expr:
+    def listed(items: Sequence[pl.Expr]) -> pl.Expr:
         places = pl.list([pl.when(one.fixed).then(i) for i, one in enumerate(conditions)])
-        return pl.list(items).list.gather(places.list.drop_nulls())
+        return pl.list(list(items)).list.gather(places.list.drop_nulls())
 
     text = pl.concat_str(map(clause, conditions), separator=" & ", ignore_nulls=True)
     names = [pl.when(one.fixed).then(pl.lit(one.name)) for one in conditions]

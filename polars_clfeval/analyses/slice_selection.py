@@ -16,7 +16,7 @@ _MAX_CELLS = 2_000_000
 # A further column must earn this much in squared standard errors, or the simpler slice is chosen.
 _COLUMN_COST = 4.0
 
-Compare = Callable[[NDArray[np.bool_]], tuple[float, float, float]]
+Compare = Callable[[NDArray[np.bool_]], tuple[float, float, float] | None]
 
 
 class Finding(NamedTuple):
@@ -63,8 +63,9 @@ class Selection:
             order = order[(open_ & (now <= self._threshold))[order]]
             for place, best in enumerate(order):
                 inside = self._lattice.holds(self._numbers[best], self._columns)
-                value, rest, confirmed = compare(inside)
-                if confirmed <= self._threshold:
+                compared = compare(inside)
+                if compared is not None and compared[2] <= self._threshold:
+                    value, rest, confirmed = compared
                     order = order[place + 1 :]
                     break
             else:
@@ -116,7 +117,6 @@ class Selection:
     def _given(self, one: int, others: list[int]) -> float:
         """A finding's p-value in the strata that the others make."""
         merged = np.unique(self._members[:, others], axis=0, return_inverse=True)[1].ravel()
-        place = np.searchsorted(self._numbers, self.findings[one].number)
-        sums = np.zeros((len(self._sums), merged.max() + 1, 2))
-        np.add.at(sums, (slice(None), merged), self._sums[..., [0, place]])
+        places = np.searchsorted(self._numbers, [0, self.findings[one].number])
+        sums = (merged == np.arange(merged.max() + 1)[:, None]) @ self._sums[..., places]
         return float(self._test.run(sums[..., 1:], sums[..., :1])[1][0])

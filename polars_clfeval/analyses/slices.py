@@ -1,12 +1,13 @@
 """`slices`: a row per segment and slice."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from polars_clfeval.analyses.segments import Segments, free_names
+from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.analyses.slice_names import NAMING, Condition, combinations, naming, value_text
-from polars_clfeval.counts.slice_grouping import SliceGrouping, fixes
+from polars_clfeval.counts.segment import Counts, Need
+from polars_clfeval.counts.slice_grouping import COMBINATION, SliceGrouping, fixes
 from polars_clfeval.errors import ClfError, require_whole
 from polars_clfeval.inputs.rows import Inputs
 from polars_clfeval.inputs.sources import Source
@@ -20,9 +21,20 @@ class Slices(Segments):
         require_whole("min_size", min_size, 0)
         self._min_size = min_size
         self._combinations = combinations(self.groups, depth)
-        by, over = ([c.expr for c in columns.values()] for columns in (self.by, self.groups))
-        self.summary = grouping = SliceGrouping(self.table, by, over, self._combinations)
-        self.keys = grouping.keys
+        self.key_names, self.keys = list(self.by), [column.expr for column in self.by.values()]
+        over = [column.expr for column in self.groups.values()]
+        self.summary = self._grouping = SliceGrouping(
+            self.table, self.keys, over, self._combinations
+        )
+
+    def count(self, needs: Collection[Need] = ()) -> Counts:
+        counts = super().count(needs)
+        occupied = counts.n_rows > 0 if self.by else (counts.n_rows > 0) | (COMBINATION == 0)
+        self._occupied = occupied & (counts.n >= self._min_size)
+        return counts
+
+    def frame(self) -> pl.LazyFrame:
+        return self.summary.frame(self._occupied).sort(self._grouping.keys, nulls_last=True)
 
     def result(self, frame: pl.LazyFrame, columns: Mapping[str, pl.Expr]) -> pl.LazyFrame:
         if taken := [name for name in NAMING if name in columns]:
@@ -31,8 +43,4 @@ class Slices(Segments):
             Condition(name, fixes(position, self._combinations), value_text(c.expr, c.dtype))
             for position, (name, c) in enumerate(self.groups.items())
         ]
-        shown = naming(conditions) | dict(columns)
-        by = zip(free_names(self.by, shown), (c.expr for c in self.by.values()), strict=True)
-        return frame.filter(columns["n"] >= self._min_size).select(
-            expr.alias(name) for name, expr in (*by, *shown.items())
-        )
+        return super().result(frame, naming(conditions) | dict(columns))

@@ -17,7 +17,7 @@ COMBINATION = pl.col("_combination")
 
 def fixes(position: int, combinations: Sequence[Combination]) -> pl.Expr:
     """Whether a slice fixes the column at this position."""
-    return pl.lit(pl.Series([position in one for one in combinations])).gather(COMBINATION)
+    return COMBINATION.is_in([number for number, one in enumerate(combinations) if position in one])
 
 
 class SliceGrouping(Grouping):

@@ -98,8 +98,8 @@ class SliceTest:
         if self.exact:
             p = _gamma_tail(_ratio(excess - 0.5, error), skew)
         else:
-            spreads = (self._about(side, self._mean(side), 2) for side in (inside, outside))
-            own_error = np.sqrt(mixed(*spreads, power=2).sum(0).clip(0))  # type: ignore[misc]
+            own, other = (self._about(side, self._mean(side), 2) for side in (inside, outside))
+            own_error = np.sqrt(mixed(own, other, 2).sum(0).clip(0))
             p = np.maximum(_gamma_tail(strength, skew), normal_tail(excess, own_error))
         return strength, np.where(strength > 0, p, 1.0)
 

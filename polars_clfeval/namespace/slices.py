@@ -8,6 +8,7 @@ from polars_clfeval.analyses.metrics import metrics as metrics_of
 from polars_clfeval.analyses.slices import Slices
 from polars_clfeval.catalog.lookup import IntoMetric, IntoMetrics
 from polars_clfeval.catalog.metric import Average, Direction
+from polars_clfeval.inference.interval import IntoInterval, as_interval
 from polars_clfeval.inputs.columns import IntoColumn, IntoColumns
 from polars_clfeval.inputs.labels import Label
 from polars_clfeval.inputs.rows import Missing
@@ -33,6 +34,7 @@ class SliceVerbs(Verbs[Frame]):
         average: Average | None = None,
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        ci: IntoInterval = None,
         missing: Missing = "skip",
         zero_division: float | None = None,
     ) -> Frame:
@@ -46,7 +48,7 @@ class SliceVerbs(Verbs[Frame]):
         ----------
         over
             Names, expressions or selectors. Each distinct value is a slice, so pass numbers and
-            times through `cut` or `dt.truncate`.
+            times through `bin_intervals` or `dt.truncate`.
         depth
             The most columns that one slice fixes.
         min_size
@@ -59,7 +61,7 @@ class SliceVerbs(Verbs[Frame]):
         [('all', [], 2), ('os = ios', ['ios'], 1), ('os is null', [None], 1)]
         """
         segments = Slices(*self._read(locals()), depth, min_size)
-        return self._finish(metrics_of(segments, metrics, average, zero_division))
+        return self._finish(metrics_of(segments, metrics, average, zero_division, as_interval(ci)))
 
     def weak_slices(
         self,

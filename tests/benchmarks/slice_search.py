@@ -55,6 +55,14 @@ def three_classes(rows, seed, factor=1.0):
     return frame.with_columns(y=y, pred=(y + wrong * random.integers(1, 3, rows)) % 3)
 
 
+def calibrated(rows, seed):
+    """Scores are true probabilities everywhere, though some cohorts' are far higher."""
+    random = np.random.default_rng(seed)
+    frame = cohorts(rows, random)
+    score = expit(random.normal(size=rows) + frame["a"].to_numpy() / 2 - 3)
+    return frame.with_columns(y=random.random(rows) < score, pred=score > 0.5, score=score)
+
+
 def varied_prevalence(frame):
     return 0.02 + 0.1 * frame["a"].to_numpy()
 
@@ -96,6 +104,7 @@ SCENARIOS = [
     *(Scenario("mostly errors", m, {"error": 0.98}) for m in ("error_rate", "f1")),
     *(Scenario("uneven weights", m, {}, WEIGHTED) for m in ("error_rate", "roc_auc", "log_loss")),
     # Cohorts differ here, but not in the metric.
+    Scenario("risk varies", "ece", data=calibrated),
     *(
         Scenario("prevalence varies", metric, {"prevalence": varied_prevalence})
         for metric in ("recall", "balanced_accuracy", "roc_auc")
