@@ -149,6 +149,24 @@ def test_little_comes_back_where_exact_scores_are_not_needed(remote, log, limit,
     assert_alike(call(ce.clf(remote)), call(ce.clf(log)))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (-7.3, -0.1), (1e6, 1e6 + 1), (-1e-9, 3e-9)])
+def test_stand_ins_keep_each_score_on_its_side_of_every_cut(dtype, low, high):
+    cuts = np.linspace(low, high, 41)
+    scores = cuts.astype(dtype)
+    for _ in range(4):
+        scores = np.unique([scores, *(np.nextafter(scores, dtype(s)) for s in (-np.inf, np.inf))])
+    between = np.random.default_rng(0).uniform(2 * low - high, 2 * high - low, 500).astype(dtype)
+    frame = pl.DataFrame({"s": np.concatenate([scores, between]), "y": True})
+    with engines.duckdb_connection() as connection:
+        sources = connection.from_arrow(frame.to_arrow()), frame
+        for thresholds in (cuts, cuts[[0, 1, 7, 30, 31]]):
+            assert_frame_equal(*(ce.clf(s).sweep("y", "s", thresholds=thresholds) for s in sources))
+        for decimals in (0, 3, 12):
+            tallies = (ce.clf(s).tally("y", "s", decimals=decimals) for s in sources)
+            assert_frame_equal(*tallies, check_exact=True)
+
+
 def test_every_verb_with_a_threshold_gets_the_scores_that_it_needs(log):
     """Guards the rule that tells from a verb's arguments whether it ranks scores."""
     given = {"y_score": "s", "threshold": 0.5, "across": "g", "sensitive": "g", "over": "guess"}

@@ -40,11 +40,14 @@ def test_a_filter_before_the_verb_prunes_partitions(hive, log):
     assert_same_frames(by_country(hive.filter(day=DAY)), by_country(log.filter(day=DAY)))
 
 
-@pytest.mark.parametrize("verb", ["metrics", "tally"])
+@pytest.mark.parametrize(
+    ("verb", "options"),
+    [("metrics", {}), ("tally", {}), ("tally", {"y_score": "score", "decimals": 2})],
+)
 @pytest.mark.parametrize("weight", [None, "amount"])
-def test_so_does_a_filter_on_by_after_it(hive, log, verb, weight):
+def test_so_does_a_filter_on_by_after_it(hive, log, verb, options, weight):
     def one_day(source):
-        result = getattr(source.clf, verb)("y", "pred", by="day", sample_weight=weight)
+        result = getattr(source.clf, verb)("y", "pred", by="day", sample_weight=weight, **options)
         return result.filter(day=DAY)
 
     assert_same_frames(one_day(hive).collect(), one_day(log))

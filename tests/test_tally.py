@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 import polars_clfeval as ce
+from polars_clfeval.counts import batches
 from tests.strategies import CLASSES, assert_same_frames, logs
 
 SAVED = Path(__file__).with_name("synthetic_tally.parquet")
@@ -93,6 +94,32 @@ def test_class_scores_and_lists_of_labels(frame):
         tally.clf.metrics("y", "p", labels=CLASSES, count="count", **options),
         frame.clf.metrics("y", "p", labels=CLASSES, count="c", **options),
     )
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("count", [None, pl.col("user").cast(pl.Int8)], ids=["rows", "counts"])
+def test_a_scan_counted_in_batches_gives_the_same_tally(log, weight, count, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 400)
+    # A window must see all the rows, not a batch of them.
+    by = ["g", (pl.int_range(pl.len()).over("g") < 700).alias("early")]
+    options = {"by": by, "decimals": 0, "sample_weight": weight, "count": count}
+    lazy, eager = (rows.clf.tally("y", "s", **options) for rows in (log.lazy(), log))
+    assert lazy.collect_schema() == eager.schema
+    for later in (
+        lambda tally: tally,
+        lambda tally: tally.filter(g="a").select("count"),
+        lambda tally: tally.filter(pl.col("count") > 300, g="b").head(2),
+        lambda tally: tally.select(pl.len()),
+    ):
+        assert_same_frames(later(lazy).collect(), later(eager))
+    assert_same_frames(log.clear().lazy().clf.tally("y", "s", **options).collect(), eager.clear())
+
+
+def test_a_fault_in_a_batch_raises_at_collect():
+    rows = pl.LazyFrame({"y": [1], "s": [0.5], "w": [-1]})
+    plan = rows.clf.tally("y", "s", decimals=1, sample_weight="w")
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="column 'w' holds -1"):
+        plan.collect()
 
 
 def test_expressions_read_a_tally(log):
@@ -235,7 +262,7 @@ def test_bad_arguments_raise_at_the_call(log, options, words):
 
 
 def saved_rows():
-    """The synthetic rows behind the saved tally: arithmetic, so that no generator can change them."""
+    """The synthetic rows behind the saved tally: arithmetic, which no upgrade can change."""
     i = pl.int_range(600)
     return pl.select(
         region=pl.lit(pl.Series(["north", "south", None])).gather(i % 3),

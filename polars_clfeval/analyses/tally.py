@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_clfeval.analyses.segments import free_names
+from polars_clfeval.counts.batches import count_in_batches
 from polars_clfeval.counts.tallies import COUNT, WEIGHT, count_combinations
 from polars_clfeval.errors import ClfError, require_whole
 from polars_clfeval.inputs.columns import Column, Table, column
@@ -14,6 +15,7 @@ from polars_clfeval.inputs.grids import MAX_DECIMALS, rounded_down
 from polars_clfeval.inputs.labels import element_of
 from polars_clfeval.inputs.rows import Inputs
 from polars_clfeval.inputs.scores import score_faults
+from polars_clfeval.inputs.sources import Source
 from polars_clfeval.inputs.weights import Weights
 
 
@@ -70,8 +72,8 @@ class _Kept:
         return len(self.columns) > before
 
 
-def tally(frame: pl.LazyFrame, inputs: Inputs, decimals: int | None) -> pl.LazyFrame:
-    table = Table(frame)
+def tally(source: Source, inputs: Inputs, decimals: int | None) -> pl.LazyFrame:
+    table = Table(source.frame)
     kept = _Kept(table)
     for role in ("by", "y_true", "y_pred", "y_score"):
         for value in _each(getattr(inputs, role)):
@@ -87,7 +89,10 @@ def tally(frame: pl.LazyFrame, inputs: Inputs, decimals: int | None) -> pl.LazyF
         if kept.add(inputs.sample_weight, "sample_weight"):
             columns.append(pl.col(WEIGHT))
     count = None if inputs.count is None else table.column(inputs.count, "count")
-    counted = count_combinations(table, keys, Weights(weight, count))
+    bounded = decimals is not None and source.in_memory is None
+    counted = (count_in_batches if bounded else count_combinations)(
+        table, keys, Weights(weight, count)
+    )
     names = free_names(kept.columns, ["count"])
     return counted.sort(columns, nulls_last=True).select(
         *(expr.alias(name) for expr, name in zip(columns, names, strict=True)), count=COUNT

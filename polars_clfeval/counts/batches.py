@@ -15,7 +15,7 @@ from polars_clfeval.counts.tallies import COUNT, WEIGHT, count_combinations
 from polars_clfeval.inputs.columns import Column, Table
 from polars_clfeval.inputs.weights import Weights
 
-BATCH_ROWS = 2_000_000
+BATCH_ROWS = 500_000
 
 
 def count_in_batches(table: Table, keys: Sequence[pl.Expr], weights: Weights) -> pl.LazyFrame:
@@ -47,7 +47,7 @@ def count_in_batches(table: Table, keys: Sequence[pl.Expr], weights: Weights) ->
         for batch in scan.collect_batches(chunk_size=BATCH_ROWS, maintain_order=False):
             waiting.append(counted(batch))
             # Merging no sooner keeps the time linear where the tally hardly shrinks.
-            if sum(map(len, waiting)) >= max(total.height, BATCH_ROWS // 4):
+            if sum(map(len, waiting)) >= max(2 * total.height, BATCH_ROWS // 4):
                 total, waiting = counted(pl.concat([total, *waiting])), []
         total = counted(pl.concat([total, *waiting]))[:limit]
         yield (total if wanted is None else total.filter(wanted)).select(columns or schema.names())

@@ -145,7 +145,7 @@ class _Query:
         import narwhals as nw
 
         given = self._schema[remote]
-        if cuts is None or not (given.is_float() or given.is_decimal()):
+        if cuts is None or given not in (nw.Float32, nw.Float64, nw.Decimal):
             self._exact_scores = True
             return
         dtype = pl.Float32() if given == nw.Float32 else pl.Float64()

@@ -49,4 +49,4 @@ class TallyVerbs(Verbs[Frame]):
         {'n': 3, 'roc_auc': 1.0, 'average_precision': 1.0, 'n_missing': 1}
         """
         source, inputs = self._read(locals(), **tally_roles(y_pred, y_score, decimals))
-        return self._finish(tally(source.frame, inputs, decimals))
+        return self._finish(tally(source, inputs, decimals))
