@@ -74,7 +74,7 @@ class TestDeliberateDifferences:
         assert "not among" in refused(ce.f1, *data, labels=[0], average="macro")
 
     def test_distances_of_weighted_kappa(self):
-        data = [1, 2, 10, 10], [1, 1, 2, 10]
+        data = [1, 2, 10, 10], [2, 1, 10, 10]
         by_rank = pytest.approx(sk.cohen_kappa_score(*data, weights="linear"))
         assert ours(ce.kappa_linear, *data) != by_rank
         assert ours(ce.kappa_linear, *data, labels=[1, 2, 10]) == by_rank

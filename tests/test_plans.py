@@ -48,7 +48,7 @@ every_call = pytest.mark.parametrize(
             "y p",
             "metrics",
             pl.concat_list("y").list.drop_nulls(),
-            pl.concat_list("p"),
+            pl.concat_list(pl.col("p").cast(pl.Int8)),
         ),
         call("confusion", "y p", "confusion", "y", "p"),
         call("shares", "y p", "confusion", "y", "p", normalize="true"),

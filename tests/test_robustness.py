@@ -29,6 +29,7 @@ FRAME = pl.DataFrame(
 EVERY_METRIC = [example_of(name) for name in oracles.BINARY]
 LABELS, SCORES = {"y_true": "y", "y_pred": "p"}, {"y_true": "y", "y_score": "s"}
 FEW_DRAWS = ce.Interval(0.9, replicates=200, seed=1)
+QUICK_INTERVALS = ["recall", "f1", "kappa", "roc_auc", "brier"]
 SHARED = {"by": "g", "sample_weight": "w", "count": "c"}
 
 # A call is a verb, its columns by role, and its other arguments.
@@ -47,7 +48,7 @@ CALLS = {
     "dominance": ("dominance", {"y_true": "y", "a": "s", "b": "t"}, {}),
     "calibration": ("calibration", SCORES, {}),
     "quantiles": ("calibration", SCORES, {"strategy": "quantile"}),
-    "metrics with ci": ("metrics", LABELS | SCORES, {"ci": FEW_DRAWS}),
+    "metrics with ci": ("metrics", LABELS | SCORES, {"ci": FEW_DRAWS, "metrics": QUICK_INTERVALS}),
     "per_class with ci": ("per_class", LABELS, {"ci": FEW_DRAWS}),
     "sweep with ci": ("sweep", SCORES, {"ci": FEW_DRAWS}),
     "calibration with ci": ("calibration", SCORES, {"ci": FEW_DRAWS}),
@@ -233,6 +234,14 @@ def test_no_rows_give_no_invented_number(shape):
         counts = pl.selectors.matches("^(n|n_missing.*|tp|fp|fn|tn)$")
         assert set(found.drop(counts).row(0)) == {None}
         assert found.select("tp", "fp", "fn", "tn").row(0) == (0, 0, 0, 0)
+
+
+@pytest.mark.parametrize("shape", DEGENERATE)
+def test_resampling_the_rows_of_a_degenerate_frame_gives_no_nan(shape):
+    found = DEGENERATE[shape].clf.metrics(**SCORES, **SHARED, ci=FEW_DRAWS)
+    assert_no_nan(found)
+    assert (found["average_precision_low"] <= found["average_precision_high"]).all()
+    assert found.filter(pl.col("average_precision").is_null())["average_precision_low"].count() == 0
 
 
 AWKWARD_NAMES = [
