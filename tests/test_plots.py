@@ -278,6 +278,12 @@ def test_bad_input_is_explained(draw, says):
         draw(LOG.lazy().clf.plot)
 
 
+def test_a_period_that_an_engine_lacks_is_explained():
+    relation = pytest.importorskip("duckdb").connect().from_arrow(LOG.to_arrow())
+    with pytest.raises(ce.ClfError, match="periods of '1w' in duckdb"):
+        ce.clf(relation).plot.metrics("y", "pred", time="ts", every="1w")
+
+
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "altair", None)
     for call in (LOG.clf.plot.confusion, LOG.clf.report):

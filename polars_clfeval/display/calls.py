@@ -47,6 +47,9 @@ class Call:
             k: list(v) if isinstance(v, Iterator) else v for k, v in arguments.items()
         }
         del found["self"]
+        for role in found.keys() & {"by", "sensitive", "over"}:
+            if isinstance(found[role], list | tuple) and not found[role]:
+                found[role] = None
         if found.get("threshold") is not None and found["y_score"] is None:
             found |= {"y_pred": None, "y_score": found["y_pred"]}
         if "ci" in found:

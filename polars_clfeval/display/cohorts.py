@@ -50,7 +50,7 @@ def _wanted(call: Call) -> Any:
     of_scores = ["roc_auc"] if call["y_score"] is not None else []
     if not call.has_predictions:
         return of_scores
-    return ["accuracy", "precision", "recall", *of_scores]
+    return ["precision", "recall", "f1", *of_scores]
 
 
 def metric_columns(table: pl.DataFrame) -> list[str]:

@@ -50,8 +50,9 @@ def _spelled(points: pl.DataFrame) -> pl.DataFrame:
 
 
 def _diagonal(x: alt.X, y: alt.Y, names: tuple[str, str], along: list[float]) -> alt.Chart:
-    line: alt.Chart = alt.Chart(pl.DataFrame(dict.fromkeys(names, along))).encode(x=x, y=y)
-    return line.mark_line(color=MUTED, strokeDash=DASH, strokeWidth=1)
+    points = alt.Chart(pl.DataFrame(dict.fromkeys(names, along)))
+    line: alt.Chart = points.mark_line(color=MUTED, strokeDash=DASH, strokeWidth=1).encode(x, y)
+    return line
 
 
 def roc(call: Call, known: Result | None = None) -> tuple[Figure, pl.DataFrame]:

@@ -37,10 +37,15 @@ def _in_engine(source: EngineSource, time: Any, every: str) -> Any:
     [dtype] = table.rows().collect_schema().dtypes()
     if not isinstance(dtype, nw.Date | nw.Datetime):
         raise _not_a_time(f"time column {time!r}", dtype)
+    start = (nw.col(time) if isinstance(time, str) else time).dt.truncate(every).alias(_NAME)
     try:
-        return (nw.col(time) if isinstance(time, str) else time).dt.truncate(every).alias(_NAME)
-    except ValueError as error:
-        raise ClfError(f"every={every!r} does not suit {table.engine}. {error}") from None
+        EngineTable(source.data, Inputs(None, by=start))
+    except (ValueError, NotImplementedError):
+        raise ClfError(
+            f"Narwhals cannot make periods of {every!r} in {table.engine}. Use one unit other than"
+            ' a week, such as "1d" or "1mo"; or tally by day, and draw the tally.'
+        ) from None
+    return start
 
 
 def _not_a_time(title: str, dtype: object) -> ClfError:

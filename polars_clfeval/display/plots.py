@@ -226,7 +226,7 @@ class Plots:
             A Date or Datetime column, and the length of its periods, such as `"1h"` or `"1w"`.
             A Date or Datetime in `by` is a time axis too.
         metrics
-            By default accuracy, precision and recall, and with scores `roc_auc`.
+            By default precision, recall and F1, and with scores `roc_auc`.
 
         Examples
         --------
