@@ -76,20 +76,13 @@ DIVEXPLORER = Run(divexplorer, prepare=lambda f: f.select(*OVER, WRONG.cast(int)
 
 
 def jobs():
+    # A tenth of the rows, since each of these peers would take minutes on them all.
     yield Job(
         "weak_slices, 8 columns at depth 2, against slice finders",
         rows=1_000_000,
         data=planted,
         ours=ours("error_rate"),
         peers={"sliceline": SLICELINE, "DivExplorer": DIVEXPLORER},
-        target=2,
-    )
-    yield Job(
-        "weak_slices, against the faster slice finder",
-        rows=10_000_000,
-        data=planted,
-        ours=ours("error_rate"),
-        peers={"sliceline": SLICELINE},
         target=2,
     )
     for name, data, loss in (
