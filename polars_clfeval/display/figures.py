@@ -75,7 +75,7 @@ class Figure:
 
     def chart(self) -> Chart:
         panels = [headed(panel, heading) for heading, panel in self.panels]
-        notes = self.notes if panels else ["There are no rows to show.", *self.notes]
+        notes = self.notes if panels else ["There are no rows to show."]
         width = 62 * min(max(len(panels), 1), self.columns)
         title = alt.Title(self.title, subtitle=textwrap.wrap(" ".join(notes), width))
         whole: Chart

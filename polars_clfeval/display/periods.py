@@ -37,7 +37,8 @@ def _in_engine(source: EngineSource, time: Any, every: str) -> Any:
     [dtype] = table.rows().collect_schema().dtypes()
     if not isinstance(dtype, nw.Date | nw.Datetime):
         raise _not_a_time(f"time column {time!r}", dtype)
-    start = (nw.col(time) if isinstance(time, str) else time).dt.truncate(every).alias(_NAME)
+    times: Any = nw.col(time) if isinstance(time, str) else time
+    start = times.dt.truncate(every).alias(_NAME)
     try:
         EngineTable(source.data, Inputs(None, by=start))
     except (ValueError, NotImplementedError):
