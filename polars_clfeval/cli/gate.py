@@ -100,7 +100,7 @@ def lacking(
     return [n for n in named if n not in have and not any(f"{n}_{a}" in have for a in AVERAGES)]
 
 
-def evaluated_nothing(result: pl.DataFrame, keys: Sequence[str]) -> bool:
+def _evaluated_nothing(result: pl.DataFrame, keys: Sequence[str]) -> bool:
     values = result[[name for name in result.columns if name not in keys]]
     sizes = next((c for c in (["n"], [*CELLS], ["count"]) if set(c) <= set(values.columns)), [])
     return result.is_empty() or bool(sizes and not any(values[name].sum() for name in sizes))
@@ -109,16 +109,13 @@ def evaluated_nothing(result: pl.DataFrame, keys: Sequence[str]) -> bool:
 def judge(conditions: Sequence[Condition], result: pl.DataFrame, keys: Sequence[str]) -> list[str]:
     """The lines that say how the gate failed; none if it passed."""
     lines = []
+    metrics = result["metric"].unique(maintain_order=True).to_list() if "metric" in keys else []
     for condition in conditions:
-        if "metric" in keys and result.is_empty():
+        if result.height:
+            condition.check(result.columns, metrics)
+        if _evaluated_nothing(result, keys):
             lines.append(f"Failed: {condition.text}: there are no rows to evaluate.")
-            continue
-        metrics = result["metric"].unique(maintain_order=True).to_list() if "metric" in keys else []
-        condition.check(result.columns, metrics)
-        failed = condition.failures(result, keys)
-        if evaluated_nothing(result, keys):
-            lines.append(f"Failed: {condition.text}: there are no rows to evaluate.")
-        elif failed.height:
+        elif (failed := condition.failures(result, keys)).height:
             where = f" in {failed.height:,} segment(s)" if keys else ""
             lines += [f"Failed{where}: {condition.text}", *describe(failed)]
     return lines

@@ -34,12 +34,13 @@ class Verb:
 def opened(flags: Flags, data: pl.LazyFrame | None = None) -> Iterator[pl.LazyFrame]:
     """The rows to evaluate, from the files unless `data` stands in for them."""
     wanted, paths = flags.wanted(), flags.given.get("paths", ())
-    files = find_files(paths)
-    if flags.given.get("output", "-") != "-":
-        require_not_an_input(flags.given["output"], paths, files)
-    with progress("Evaluating"), naming_damage(files, wanted), plan_faults():
-        frame = scan(files, wanted) if data is None else with_columns_of(data, wanted, "the log")
-        yield flags.filtered(frame)
+    with progress("Evaluating"):
+        files = find_files(paths)
+        if flags.given.get("output", "-") != "-":
+            require_not_an_input(flags.given["output"], paths, files)
+        with naming_damage(files, wanted), plan_faults():
+            rows = scan(files, wanted) if data is None else with_columns_of(data, wanted, "the log")
+            yield flags.filtered(rows)
 
 
 def _call(frame: pl.LazyFrame, verb: Verb, arguments: Mapping[str, Any]) -> pl.LazyFrame:
@@ -67,7 +68,7 @@ def _with_gated_metrics(
         result = plan.collect()
         have = result["metric"].unique(maintain_order=True).to_list()
     else:
-        have = columns[_user_keys(arguments) :]
+        have = columns[len(_keys(verb, arguments, columns)) :]
     if lacking := gate.lacking(conditions, columns, have):
         asked = arguments.get("metrics") or list(filter(gate.is_metric, have))
         extra = [
@@ -77,37 +78,28 @@ def _with_gated_metrics(
     return plan.collect() if result is None else result
 
 
-def _user_keys(arguments: Mapping[str, Any]) -> int:
-    return sum(len(arguments.get(name, ())) for name in ("by", "across", "sensitive"))
-
-
-def evaluate(
-    verb: Verb, flags: Flags, data: pl.LazyFrame | None = None
-) -> tuple[pl.DataFrame, list[str]]:
-    """The result, and the names of the columns that say what each row is about."""
-    with opened(flags, data) as frame:
-        arguments = flags.arguments(frame.collect_schema(), time_in=verb.time_in)
-        result = _with_gated_metrics(frame, verb, arguments, _conditions(flags))
+def _keys(verb: Verb, arguments: Mapping[str, Any], columns: Sequence[str]) -> list[str]:
+    """The columns that say what a row is about."""
+    if verb.name == "tally":
+        return list(columns[:-1])
     # A verb that reduces its groups to a gap has no column for them.
-    users = len(arguments.get("by", ())) if "metric" not in verb.keys else _user_keys(arguments)
-    return result, list(dict.fromkeys([*result.columns[:users], *verb.keys]))
+    roles = ("by", "across", "sensitive") if "metric" in verb.keys else ("by",)
+    return [*columns[: sum(len(arguments.get(role, ())) for role in roles)], *verb.keys]
 
 
-def _conditions(flags: Flags) -> list[gate.Condition]:
-    return [gate.Condition.parse(text) for text in flags.given.get("require", ())]
-
-
-def run(verb: Verb, parsed: Mapping[str, Any], data: pl.LazyFrame | None = None) -> pl.DataFrame:
+def run(verb: Verb, parsed: Mapping[str, Any], data: pl.LazyFrame | None = None) -> None:
     """Write the result. If the gate fails, say how and exit."""
     flags = Flags.of(parsed)
     destination = choose_destination(parsed["output"], parsed["output_format"])
-    conditions = _conditions(flags)
-    result, keys = evaluate(verb, flags, data)
+    conditions = [gate.Condition.parse(text) for text in parsed.get("require", ())]
+    with opened(flags, data) as frame:
+        arguments = flags.arguments(frame.collect_schema(), time_in=verb.time_in)
+        result = _with_gated_metrics(frame, verb, arguments, conditions)
+    keys = _keys(verb, arguments, result.columns)
     failures = gate.judge(conditions, result, keys)
     destination.write(result, keys)
     if failures:
         fail_gate(failures)
-    return result
 
 
 def fail_gate(lines: Sequence[str]) -> None:

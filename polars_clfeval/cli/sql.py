@@ -8,6 +8,7 @@ from polars_clfeval.catalog.lookup import definitions
 from polars_clfeval.catalog.metric import Metric
 from polars_clfeval.cli.terminal import first_paragraph
 from polars_clfeval.errors import ClfError
+from polars_clfeval.inputs.columns import column
 
 # A letter before a quote, as in E'...', changes where the text ends, so it is left to be refused.
 _QUOTED = r"""(?<!\w)(?:(?:'[^']*')+|(?:"[^"]*")+)"""
@@ -41,10 +42,24 @@ def evaluate(frame: pl.LazyFrame, query: str, text: str, flag: str) -> pl.LazyFr
     try:
         empty = frame.clear().sql(f"SELECT ({text}) AS holds FROM self").collect()
     except pl.exceptions.PolarsError as error:
-        raise ClfError(f"{flag} cannot evaluate {text!r}: {first_paragraph(error)}.") from None
+        names = dict.fromkeys(pl.sql_expr(text).meta.root_names())
+        held = "".join(f" The column {name!r} holds {_holds(frame, name)}." for name in names)
+        raise ClfError(
+            f"{flag} cannot evaluate {text!r}: {first_paragraph(error)}.{held}"
+        ) from None
     if empty.dtypes[0] not in (pl.Boolean, pl.Null):
         raise ClfError(f"{flag} takes a condition, which is true or false, and not {text!r}.")
     return frame.sql(query.format(f"({text})"))
+
+
+def _holds(frame: pl.LazyFrame, name: str) -> str:
+    """A column's type, and for text a value that kept it from being numbers."""
+    dtype = frame.collect_schema()[name]
+    if dtype != pl.String:
+        return f"{dtype} values"
+    is_word = column(name).cast(pl.Float64, strict=False).is_null()
+    words = frame.select(column(name)).drop_nulls().filter(is_word).head(1).collect()
+    return f"text, such as {words.item()[:80]!r}" if words.height else "text"
 
 
 def quote_metrics(text: str) -> str:

@@ -5,9 +5,7 @@ or cuts it. The `csv` module reads the header, and finds the line that a message
 """
 
 import csv
-import io
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -23,18 +21,6 @@ from polars_clfeval.errors import ClfError
 _SEPARATORS = "\t;,|"
 _HEAD_LINES = 100
 _BLOCK_BYTES = 1 << 22
-
-
-@contextmanager
-def _text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
-    try:
-        with io.TextIOWrapper(file.open(), encoding=encoding, newline="") as text:
-            yield text
-    except UnicodeError as error:
-        raise ClfError(
-            f"{file.title} is not {encoding} text ({error}). Name its encoding, as in"
-            " --encoding cp1252 or --encoding utf-16; save a spreadsheet as CSV first."
-        ) from None
 
 
 @dataclass(frozen=True)
@@ -143,7 +129,7 @@ class Delimited:
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's fields, after the line that it starts on."""
         csv.field_size_limit(2**31 - 1)
-        with _text(self.file, self.wanted.encoding) as text:
+        with self.file.text(self.wanted.encoding) as text:
             body = islice(text, self.header_line, None)
             reader, line = csv.reader(body, delimiter=self.separator, strict=True), 1
             try:
@@ -191,11 +177,11 @@ def _places(name: str, header: list[str]) -> list[int]:
 
 def open_delimited(file: File, wanted: Wanted, separator: str | None) -> Delimited:
     """The header is the first line that names every wanted column."""
-    with _text(file, wanted.encoding) as text:
-        lines = [line.removeprefix("\ufeff") for line in islice(text, _HEAD_LINES)]
+    with file.text(wanted.encoding) as text:
+        lines = list(islice(text, _HEAD_LINES))
         is_short = not text.read(1)
     if not "".join(lines).strip():
-        raise ClfError(f"{file.title[0].upper()}{file.title[1:]} is empty: it has no header.")
+        raise ClfError(f"There is no header in {file.title}: it is empty.")
     if "\0" in lines[0]:
         raise ClfError(
             f"Cannot read {file.title} as {wanted.encoding} text. Name its encoding, as in"

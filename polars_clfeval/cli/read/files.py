@@ -1,10 +1,13 @@
 """Paths, patterns and folders become a list of local files, each of a known format."""
 
+import codecs
 import glob
+import io
 import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +17,7 @@ from urllib.parse import unquote
 from polars_clfeval.errors import ClfError
 
 FORMATS = ("parquet", "csv", "tsv", "ndjson", "json", "arrow")
+MAY_BE_DAMAGED = "It may be cut short, damaged or still being written"
 
 _SUFFIXES = {f".{name}": name for name in FORMATS} | {
     ".pq": "parquet",
@@ -54,13 +58,32 @@ class File:
         """What to hand to Polars, which would expand a leading ~ and follow a URL."""
         return os.path.join(os.curdir, self.name) if self.content is None else self.content
 
-    def open(self) -> IO[bytes]:
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
         """The bytes, decompressed."""
         import pyarrow as pa
 
-        raw = pa.OSFile(self.source) if self.content is None else pa.BufferReader(self.content)
         compression = _COMPRESSIONS.get(os.path.splitext(self.name)[1].lower())
-        return pa.input_stream(raw, compression=compression)  # type: ignore[no-any-return]
+        try:
+            raw = pa.OSFile(self.source) if self.content is None else pa.BufferReader(self.content)
+            with pa.input_stream(raw, compression=compression) as stream:
+                yield stream
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno else error
+            raise ClfError(f"Cannot read {self.title}: {reason}. {MAY_BE_DAMAGED}.") from None
+
+    @contextmanager
+    def text(self, encoding: str) -> Iterator[IO[str]]:
+        """The characters, with line ends as they are written and no byte order mark."""
+        codec = "utf-8-sig" if encoding == "utf-8" else encoding
+        try:
+            with self.open() as raw, io.TextIOWrapper(raw, codec, newline="") as text:
+                yield text
+        except UnicodeError as error:
+            raise ClfError(
+                f"The text of {self.title} is not {encoding} ({error}). Name its encoding, as in"
+                " --encoding cp1252 or --encoding utf-16; save a spreadsheet as CSV first."
+            ) from None
 
     @cached_property
     def start(self) -> bytes:
@@ -72,10 +95,11 @@ class File:
     @property
     def format(self) -> str:
         named = format_by_name(self.name)
-        if named not in (None, "json"):
+        if named not in (None, "json", "ndjson"):
             return named
+        start = self.start.removeprefix(codecs.BOM_UTF8).lstrip()
         # Spark and BigQuery call their NDJSON files .json.
-        signed = (name for sign, name in _SIGNATURES.items() if self.start.startswith(sign))
+        signed = (name for sign, name in _SIGNATURES.items() if start.startswith(sign))
         return next(signed, named or "csv")
 
     @cached_property

@@ -7,10 +7,12 @@ from typing import Any
 import polars as pl
 
 from polars_clfeval.cli.read.delimited import open_delimited
-from polars_clfeval.cli.read.files import File
+from polars_clfeval.cli.read.files import MAY_BE_DAMAGED, File
+from polars_clfeval.cli.read.json_text import read_json
 from polars_clfeval.cli.read.times import TIME_REMEDY, parse_times
 from polars_clfeval.cli.read.values import TextColumn, typed_columns
 from polars_clfeval.cli.read.wanted import Use, Wanted
+from polars_clfeval.cli.series import nameless
 from polars_clfeval.cli.terminal import first_paragraph
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inputs.columns import column, kind_of
@@ -65,12 +67,8 @@ def _reading(file: File, kind: str) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise ClfError(
-            f"Cannot read {file.title} as {_TITLES[kind]}: {first_paragraph(error)}. It may be cut"
-            " short, damaged or still being written; for another format pass --input-format."
-        ) from None
-    except UnicodeError as error:
-        raise ClfError(
-            f"Cannot read {file.title} as text ({error}). Name its encoding with --encoding."
+            f"Cannot read {file.title} as {_TITLES[kind]}: {first_paragraph(error)}."
+            f" {MAY_BE_DAMAGED}; for another format pass --input-format."
         ) from None
 
 
@@ -79,19 +77,10 @@ def _open(file: File, kind: str, wanted: Wanted) -> pl.LazyFrame:
         return pl.scan_parquet(file.source, glob=False, hive_partitioning=False)
     if kind == "arrow" and file.start.startswith(b"ARROW1"):
         return pl.scan_ipc(file.source, glob=False, hive_partitioning=False)
-    with file.open() as stream:
-        content = stream.read()
     if kind == "arrow":
-        return pl.read_ipc_stream(content).lazy()
-    content = content.decode(wanted.encoding).removeprefix("\ufeff").encode()
-    if content.strip() in (b"", b"[]"):
-        return pl.LazyFrame(schema=dict.fromkeys(wanted.columns, pl.Null))
-    if kind == "json":
-        return pl.read_json(content, infer_schema_length=None).lazy()
-    frame = pl.scan_ndjson(content, infer_schema_length=None)
-    # Reading now frees the text, and lets a fault name its file.
-    used = [column(name) for name in frame.collect_schema() if name in wanted.columns]
-    return (frame.select(used) if len(used) == len(wanted.columns) else frame).collect().lazy()
+        with file.open() as stream:
+            return pl.read_ipc_stream(stream.read()).lazy()
+    return read_json(file, wanted, lines=kind == "ndjson").lazy()
 
 
 def _partitions(files: Sequence[File], wanted: Wanted) -> pl.DataFrame:
@@ -99,9 +88,9 @@ def _partitions(files: Sequence[File], wanted: Wanted) -> pl.DataFrame:
     keys = dict.fromkeys(key for file in files for key in file.partition)
     values = {}
     for key in keys:
-        raw = pl.Series(key, [file.partition.get(key) for file in files], pl.String)
+        raw = pl.Series([file.partition.get(key) for file in files], dtype=pl.String)
         one = Wanted(columns={key: Use("A partition", "cohort")})
-        typed = TextColumn(raw, one, lambda *_: "in a folder's name").as_cohort()
+        typed = TextColumn(key, raw, one, lambda *_: "in a folder's name").as_cohort()
         # Polars reads the folders' names again, and knows none of the other spellings of null.
         if key in wanted.as_text or typed.null_count() > raw.null_count():
             typed = raw
@@ -204,6 +193,7 @@ def _as_time(name: str, dtype: pl.DataType, wanted: Wanted) -> pl.Expr:
         )
 
     def parse(text: pl.Series) -> pl.Series:
+        text = nameless(text)
         times = parse_times(text, wanted.time_format)
         if not (unread := text.filter(times.is_null() & (text != ""))).is_empty():
             raise ClfError(f"{title} holds {unread[0][:80]!r}, {TIME_REMEDY}")

@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_clfeval.cli.read.times import TIME_REMEDY, parse_times
 from polars_clfeval.cli.read.wanted import Wanted
+from polars_clfeval.cli.series import nameless
 from polars_clfeval.errors import ClfError
 
 _NOT_AVAILABLE = ["na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
@@ -60,6 +61,7 @@ def _numbers(text: pl.Series) -> pl.Series:
 class TextColumn:
     """`raw` holds the cells as they are written. `locate` says where a cell's text stands."""
 
+    name: str
     raw: pl.Series
     wanted: Wanted
     locate: Callable[[str, str], str]
@@ -75,7 +77,7 @@ class TextColumn:
         return self.text().str.normalize("NFC")
 
     def refuse(self, where: pl.Series, complaint: str) -> NoReturn:
-        name, value = self.raw.name, self.raw.filter(where)[0]
+        name, value = self.name, self.raw.filter(where)[0]
         raise ClfError(
             f"{self.wanted.columns[name].flag} column {name!r} holds {value[:80]!r}"
             f" {self.locate(name, value)}, {complaint}"
@@ -199,7 +201,7 @@ def _labels(columns: Mapping[str, TextColumn], wanted: Wanted) -> dict[str, pl.S
         if mixed or name not in numeric
         else typed[name]
         if typed[name].is_not_null().any()
-        else pl.Series(name, [None] * len(column.raw))
+        else pl.Series([None] * len(column.raw))
         for name, column in columns.items()
     }
 
@@ -215,11 +217,12 @@ def typed_columns(
     typed: dict[str, pl.Series] = {}
     distinct: dict[str, pl.Series] = {}
     labels: dict[str, TextColumn] = {}
-    for cells in raw:
-        name, role = cells.name, wanted.columns[cells.name].role
+    written = {cells.name: nameless(cells) for cells in raw}
+    for name, cells in written.items():
+        role = wanted.columns[name].role
         if role in ("label", "cohort", "slice"):
             cells = distinct[name] = cells.unique(maintain_order=True)
-        column = TextColumn(cells.cast(pl.String), wanted, locate, dot_may_group)
+        column = TextColumn(name, cells.cast(pl.String), wanted, locate, dot_may_group)
         if role == "label":
             labels[name] = column
         elif role == "number":
@@ -234,10 +237,12 @@ def typed_columns(
             typed[name] = column.as_it_looks()
     for name, column in labels.items():
         repeated = column.text() == name
-        if repeated.any() and all((raw[other] == other).any() for other in raw.columns):
+        if repeated.any() and all((cells == title).any() for title, cells in written.items()):
             column.refuse(repeated, "so the header is repeated. Pass the files one by one.")
     typed |= _labels(labels, wanted)
     for name, values in distinct.items():
         places = pl.int_range(len(values), eager=True, dtype=pl.UInt32)
-        typed[name] = typed[name].gather(raw[name].replace_strict(values, places))
+        typed[name] = typed[name].gather(
+            written[name].replace_strict(values, places).cast(pl.UInt32)
+        )
     return pl.DataFrame({name: typed[name] for name in raw.columns})

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from polars_clfeval.cli.series import nameless
 from polars_clfeval.cli.terminal import UNPRINTABLE, inert
 from polars_clfeval.inputs.columns import kind_of
 
@@ -29,12 +30,12 @@ def _as_json(values: pl.Series) -> pl.Series:
         # Polars writes null, which means undefined. This is a number that parsers read as infinity.
         for spelling in ("1e999", "-1e999"):
             text = text.set((values == float(spelling)).fill_null(False), spelling)
-    return text.alias(values.name)
+    return text
 
 
 def _for_spreadsheets(text: pl.Series) -> pl.Series:
     formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-    text = ("'" + text).zip_with(formula.fill_null(False), text).alias(text.name)
+    text = ("'" + text).zip_with(formula.fill_null(False), text)
     odd = text.filter(text.str.contains(UNPRINTABLE)).unique()
     return text.replace(odd, pl.Series([inert(value) for value in odd], dtype=pl.String))
 
@@ -53,14 +54,15 @@ def csv_chunks(result: pl.DataFrame, separator: str) -> Iterator[str]:
             _as_json(values).set(values.is_null(), None)
             if values.dtype.is_nested()
             else _plain(values)
-            for values in batch
+            for values in map(nameless, batch)
         )
         safe = [_for_spreadsheets(c) if c.dtype == pl.String else c for c in columns]
-        yield pl.DataFrame(safe).write_csv(separator=separator, include_header=False)
+        table = pl.DataFrame({str(place): values for place, values in enumerate(safe)})
+        yield table.write_csv(separator=separator, include_header=False)
 
 
 def _objects(batch: pl.DataFrame, between: str) -> str:
-    fields = [f"{json.dumps(c.name, ensure_ascii=False)}: " + _as_json(c) for c in batch]
+    fields = [f"{json.dumps(c.name, ensure_ascii=False)}: " + _as_json(nameless(c)) for c in batch]
     rows = pl.select("{" + pl.concat_str(map(pl.lit, fields), separator=", ") + "}").to_series()
     if rows.str.contains(UNPRINTABLE).any():
         escaped = (re.sub(UNPRINTABLE, lambda found: rf"\u{ord(found[0]):04x}", r) for r in rows)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_clfeval.cli.series import nameless
 from polars_clfeval.cli.terminal import inert
 from polars_clfeval.errors import ClfError
 
@@ -34,6 +35,7 @@ def _rounded(value: float | None) -> str:
 
 
 def cells(values: pl.Series, *, exact: bool) -> list[str]:
+    values = nameless(values)
     if values.dtype.is_float() and not exact:
         return [_rounded(value) for value in values]
     if values.dtype.is_float():
