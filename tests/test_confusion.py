@@ -99,6 +99,16 @@ def test_class_scores_predict_their_first_highest_and_rank_each_class(frame, way
             assert same(auc, sk.roc_auc_score(y, s, sample_weight=weights) if defined else None)
 
 
+@given(logs("multilabel"), ways)
+def test_a_threshold_predicts_every_label_whose_score_meets_it(frame, way):
+    options = {"y_score": "s", "labels": CLASSES, "threshold": 0.25}
+    for found, rows in each_segment(frame, way, "per_class", "y", **options):
+        assert found["label"].to_list() == CLASSES
+        if rows.height:
+            flagged = rows["s"].to_numpy() >= 0.25
+            assert_class_rows(found, indicators(rows["y"]), flagged, rows["mass"].to_numpy())
+
+
 def test_boolean_labels_are_complete_and_integers_are_sparse():
     frame = pl.DataFrame({"y": [True], "p": [True]})
     assert frame.clf.confusion("y", "p")["count"].to_list() == [0, 0, 0, 1]
