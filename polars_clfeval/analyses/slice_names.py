@@ -67,7 +67,8 @@ def naming(conditions: Sequence[Condition]) -> dict[str, pl.Expr]:
 
     def listed(items: Sequence[pl.Expr]) -> pl.Expr:
         places = pl.list([pl.when(one.fixed).then(i) for i, one in enumerate(conditions)])
-        return pl.list(list(items)).list.gather(places.list.drop_nulls())
+        # Without the cast, Polars 2.0 gives a frame of no rows lists of Null.
+        return pl.list(list(items)).list.gather(places.list.drop_nulls()).cast(pl.List(pl.String))
 
     text = pl.concat_str(map(clause, conditions), separator=" & ", ignore_nulls=True)
     names = [pl.when(one.fixed).then(pl.lit(one.name)) for one in conditions]

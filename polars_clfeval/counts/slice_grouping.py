@@ -38,27 +38,25 @@ class SliceGrouping(Grouping):
         requests, finer = self._requests, self._finer_keys
         partial = {n: e for request in requests.values() for n, e in request.partial.items()}
         rows = self._table.rows().with_columns(**finer)
-        numbers = pl.LazyFrame({"_combination": range(len(self._combinations))})
-        # A query per combination would either scan again or keep filters from reaching the scan.
-        spread = (
-            rows.group_by(*self._by, *self._over, *finer)
-            .agg(**partial)
-            .join(numbers, how="cross")
-            .with_columns(
-                pl.when(fixes(position, self._combinations)).then(column)
-                for position, column in enumerate(self._over)
-            )
-        )
+        # Without the cache, each combination would scan the data again.
+        cells = rows.group_by(*self._by, *self._over, *finer).agg(**partial).cache()
+        # A request's `combine` gives a partial result again, except that of a table.
+        merged = {
+            part: pl.col(part).sum() if request.direct is None else request.combine
+            for request in requests.values()
+            for part in request.partial
+        }
+
+        def rolled_up(number: int, combination: Combination) -> pl.LazyFrame:
+            keys = [*self._by, *(self._over[i] for i in combination), *finer]
+            frame = cells.group_by(keys).agg(**merged) if keys else cells.select(**merged)
+            return frame.with_columns(_combination=pl.lit(number, pl.Int32))
+
+        parts = [rolled_up(*numbered) for numbered in enumerate(self._combinations)]
+        if not finer:
+            return pl.concat(parts, how="diagonal")
         if not self._by:
             # Without segments the whole has a row even if the data has none, as in `metrics`.
-            nothing = rows.clear().select(**partial, _combination=pl.lit(0, pl.Int64))
-            spread = pl.concat([spread, nothing], how="diagonal")
-        if finer:
-            # Merging the cells' tables here keeps each slice's list as short as a segment's.
-            merged = {
-                part: pl.col(part).sum() if request.direct is None else request.combine
-                for request in requests.values()
-                for part in request.partial
-            }
-            spread = spread.group_by(*self.keys, *finer).agg(**merged)
-        return spread.group_by(self.keys).agg(**{n: r.combine for n, r in requests.items()})
+            parts.append(rows.clear().select(**partial, _combination=pl.lit(0, pl.Int32)))
+        combined = {name: request.combine for name, request in requests.items()}
+        return pl.concat(parts, how="diagonal_relaxed").group_by(self.keys).agg(**combined)
