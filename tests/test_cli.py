@@ -224,6 +224,11 @@ def test_report_is_the_verbs_page():
     assert "one of the inputs" in refusal(f"report log.parquet {flags} -o log.parquet")
 
 
+def test_report_without_its_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
+    assert "[plot]" in refusal("report log.parquet --true y --pred pred -o page.html")
+
+
 def test_demo_finds_the_weak_cohort_and_saves_its_log():
     run = clfeval("demo --rows 30000 --save demo.parquet")
     assert "synthetic" in run.stdout

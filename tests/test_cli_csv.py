@@ -160,8 +160,18 @@ def test_truth_and_prediction_are_read_alike(rows, flags, labels):
     assert found["label"].to_list() == labels
 
 
-def test_a_repeated_header_is_no_class():
-    assert "header is repeated" in refusal("metrics - --true y --pred p", "y,p\na,b\n" * 2)
+def test_a_repeated_header_or_a_total_is_no_case():
+    line = "metrics - --true y --pred p"
+    assert "header is repeated on line 3" in refusal(line, "y,p\na,b\n" * 2)
+    assert "line 3" in refusal(f"{line} --count k", "y,p,k\na,b,5\nTotal,,5\n")
+    assert result_of(line, "y,p\ny,y\np,p\nTotal,Total\n")["accuracy"].item() == 1
+
+
+def test_values_that_may_be_typing_errors_are_mentioned():
+    run = clfeval("metrics - --true y --pred y --by g", "y,g\ndog,US\ndog.,us\n")
+    assert run.exit_code == 0
+    assert "'dog', 'dog.'" in run.stderr
+    assert "'US', 'us'" in run.stderr
 
 
 @pytest.mark.parametrize(

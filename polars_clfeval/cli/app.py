@@ -29,7 +29,9 @@ class App(click.Group):
         except KeyboardInterrupt:
             _stop(INTERRUPTED, "Interrupted.")
         except ClfError as error:
-            _stop(BAD_INPUT, f"Error: {with_flags(str(error), self.commands.values())}")
+            # Polars adds the expression to an error that is raised inside a plan.
+            message = str(error).partition("\n\nThis error occurred in")[0]
+            _stop(BAD_INPUT, f"Error: {with_flags(message, self.commands.values())}")
         except OSError as error:
             name = f" {error.filename!r}" if error.filename else " the input"
             _stop(BAD_INPUT, f"Error: Cannot read{name}: {error.strerror or error}.")

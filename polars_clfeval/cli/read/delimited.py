@@ -20,7 +20,8 @@ from polars_clfeval.errors import ClfError
 
 _SEPARATORS = "\t;,|"
 _HEAD_LINES = 100
-_BLOCK_BYTES = 1 << 22
+# PyArrow needs each row to fit a block. A search for quotes is fastest in the processor's cache.
+_BLOCK_BYTES, _CACHED_BYTES = 1 << 22, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,9 @@ class Delimited:
 
     def line_of(self, name: str, value: str) -> int | None:
         """The first line where this column holds this text."""
-        place = self.places.get(name)
-        for line, fields in self._records() if place is not None else ():
-            if place is not None and len(fields) > place and fields[place] == value:
-                return line
-        return None
+        if (place := self.places.get(name)) is None:
+            return None
+        return next((n for n, row in self._records() if row[place : place + 1] == [value]), None)
 
     def _options(self, types: Mapping[str, Any], *, quoted: bool) -> dict[str, Any]:
         from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions
@@ -117,7 +116,7 @@ class Delimited:
 
     def _blocks(self) -> Iterator[bytes]:
         with self.file.open() as stream:
-            yield from iter(partial(stream.read, _BLOCK_BYTES), b"")
+            yield from iter(partial(stream.read, _CACHED_BYTES), b"")
 
     def _count_lines(self) -> int:
         """Up to the last one that is not empty."""

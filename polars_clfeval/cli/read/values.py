@@ -3,6 +3,7 @@
 Every row has a say in a column's type, and a value that does not fit is an error, never a null.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NoReturn
@@ -12,12 +13,16 @@ import polars as pl
 from polars_clfeval.cli.read.times import TIME_REMEDY, parse_times
 from polars_clfeval.cli.read.wanted import Wanted
 from polars_clfeval.cli.series import nameless
-from polars_clfeval.errors import ClfError
+from polars_clfeval.cli.terminal import note
+from polars_clfeval.errors import ClfError, listing
 
 _NOT_AVAILABLE = ["na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 _BOOLEANS = {"true": True, "false": False}
 # A column to slice by with more values than this may be a measure, to be cut into ranges.
 _FEW_VALUES = 32
+# With more than this they are ids, among which near twins are no sign of a typing error.
+_MANY_VALUES = 10_000
+_TOTAL = r"(?i)(?:grand )?(?:totals?|sum):?"
 _CODE = r"^[+-]?0\d"
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}(?:$|[ T])"
 
@@ -206,6 +211,37 @@ def _labels(columns: Mapping[str, TextColumn], wanted: Wanted) -> dict[str, pl.S
     }
 
 
+def _refuse_rows_that_are_no_data(
+    columns: Mapping[str, pl.Series], wanted: Wanted, locate: Callable[[str, str], str]
+) -> None:
+    """Among text labels, a second header would pass for a class, and a total for a cohort."""
+    if (
+        len(columns) > 1
+        and pl.select(
+            pl.all_horizontal(cells == name for name, cells in columns.items()).any()
+        ).item()
+    ):
+        name = next(iter(columns))
+        raise ClfError(f"The header is repeated {locate(name, name)}. Pass the files one by one.")
+    last = {name: cells[-1] for name, cells in columns.items() if len(cells) > 1}
+    incomplete = any(not value and wanted.columns[n].role == "label" for n, value in last.items())
+    for name, value in last.items() if incomplete else ():
+        if re.fullmatch(_TOTAL, value or "") and (columns[name] == value).sum() == 1:
+            raise ClfError(f"The row {locate(name, value)} is a {value!r}, not a case. Remove it.")
+
+
+def _note_near_twins(name: str, values: pl.Series) -> None:
+    """They stay apart, since only the user knows whether they differ."""
+    if values.dtype != pl.String or len(values) > _MANY_VALUES:
+        return
+    values = values.drop_nulls().unique(maintain_order=True)
+    folded = values.str.normalize("NFKC").str.to_lowercase().str.replace_all("\u2019", "'")
+    folded = folded.str.strip_chars_end(".")
+    if (twice := folded.filter(folded.is_duplicated())).len():
+        twins = listing(values.filter(folded == twice[0]).to_list())
+        note(f"The column {name!r} has {twins}, which count apart.")
+
+
 def typed_columns(
     raw: pl.DataFrame,
     wanted: Wanted,
@@ -218,6 +254,7 @@ def typed_columns(
     distinct: dict[str, pl.Series] = {}
     labels: dict[str, TextColumn] = {}
     written = {cells.name: nameless(cells) for cells in raw}
+    _refuse_rows_that_are_no_data(written, wanted, locate)
     for name, cells in written.items():
         role = wanted.columns[name].role
         if role in ("label", "cohort", "slice"):
@@ -235,12 +272,9 @@ def typed_columns(
             typed[name] = column.as_cohort()
         else:
             typed[name] = column.as_it_looks()
-    for name, column in labels.items():
-        repeated = column.text() == name
-        if repeated.any() and all((cells == title).any() for title, cells in written.items()):
-            column.refuse(repeated, "so the header is repeated. Pass the files one by one.")
     typed |= _labels(labels, wanted)
     for name, values in distinct.items():
+        _note_near_twins(name, typed[name])
         places = pl.int_range(len(values), eager=True, dtype=pl.UInt32)
         typed[name] = typed[name].gather(
             written[name].replace_strict(values, places).cast(pl.UInt32)

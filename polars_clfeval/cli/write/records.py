@@ -40,16 +40,12 @@ def _for_spreadsheets(text: pl.Series) -> pl.Series:
     return text.replace(odd, pl.Series([inert(value) for value in odd], dtype=pl.String))
 
 
-def _batches(result: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    return result.iter_slices(_BATCH_ROWS)
-
-
 def csv_chunks(result: pl.DataFrame, separator: str) -> Iterator[str]:
     names = _for_spreadsheets(pl.Series(result.columns, dtype=pl.String))
     yield pl.DataFrame([names.to_list()], orient="row").write_csv(
         separator=separator, include_header=False
     )
-    for batch in _batches(result):
+    for batch in result.iter_slices(_BATCH_ROWS):
         columns = (
             _as_json(values).set(values.is_null(), None)
             if values.dtype.is_nested()
@@ -72,11 +68,11 @@ def _objects(batch: pl.DataFrame, between: str) -> str:
 
 def json_chunks(result: pl.DataFrame) -> Iterator[str]:
     yield "["
-    for index, batch in enumerate(_batches(result)):
+    for index, batch in enumerate(result.iter_slices(_BATCH_ROWS)):
         yield (",\n  " if index else "\n  ") + _objects(batch, ",\n  ")
     yield "\n]\n" if result.height else "]\n"
 
 
 def ndjson_chunks(result: pl.DataFrame) -> Iterator[str]:
-    for batch in _batches(result):
+    for batch in result.iter_slices(_BATCH_ROWS):
         yield _objects(batch, "\n") + "\n"
