@@ -65,12 +65,9 @@ def naming(conditions: Sequence[Condition]) -> dict[str, pl.Expr]:
         said = pl.when(one.fixed).then((relation + one.text).fill_null(" is null"))
         return pl.lit(one.name) + said
 
-    def listed(items: Sequence[pl.Expr]) -> pl.Expr:
-        places = pl.list([pl.when(one.fixed).then(i) for i, one in enumerate(conditions)])
-        # Without the cast, Polars 2.0 gives a frame of no rows lists of Null.
-        return pl.list(list(items)).list.gather(places.list.drop_nulls()).cast(pl.List(pl.String))
-
     text = pl.concat_str(map(clause, conditions), separator=" & ", ignore_nulls=True)
-    names = [pl.when(one.fixed).then(pl.lit(one.name)) for one in conditions]
-    parts = text.replace("", "all"), listed(names), listed([one.text for one in conditions])
+    names = pl.list([pl.when(one.fixed).then(pl.lit(one.name)) for one in conditions])
+    nothing = pl.lit([], pl.List(pl.String))
+    values = (pl.when(one.fixed).then(pl.list(one.text)).otherwise(nothing) for one in conditions)
+    parts = text.replace("", "all"), names.list.drop_nulls(), pl.concat_list(values)
     return dict(zip(NAMING, parts, strict=True))
