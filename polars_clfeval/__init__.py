@@ -10,7 +10,12 @@ from polars_clfeval.catalog.agreement import (
     kappa_quadratic,
     kappa_se,
 )
-from polars_clfeval.catalog.class_scores import roc_auc_ovo, roc_auc_ovo_weighted, top_k_accuracy
+from polars_clfeval.catalog.class_scores import (
+    hinge_loss,
+    roc_auc_ovo,
+    roc_auc_ovo_weighted,
+    top_k_accuracy,
+)
 from polars_clfeval.catalog.combined import (
     balanced_accuracy,
     diagnostic_odds_ratio,
@@ -32,7 +37,14 @@ from polars_clfeval.catalog.counts import fn, fp, n_missing_pred, n_missing_true
 from polars_clfeval.catalog.lookup import list_metrics
 from polars_clfeval.catalog.metric import Metric
 from polars_clfeval.catalog.multilabel import hamming_loss, subset_accuracy
-from polars_clfeval.catalog.probability import brier, calibration_error, ece, log_loss
+from polars_clfeval.catalog.probability import (
+    brier,
+    calibration_error,
+    d2_brier,
+    d2_log_loss,
+    ece,
+    log_loss,
+)
 from polars_clfeval.catalog.ranking import (
     average_precision,
     break_even,
@@ -82,6 +94,8 @@ __all__ = [
     "brier",
     "calibration_error",
     "clf",
+    "d2_brier",
+    "d2_log_loss",
     "datasets",
     "diagnostic_odds_ratio",
     "ece",
@@ -99,6 +113,7 @@ __all__ = [
     "g_mean",
     "gini",
     "hamming_loss",
+    "hinge_loss",
     "jaccard",
     "kappa",
     "kappa_band",

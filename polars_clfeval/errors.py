@@ -28,12 +28,17 @@ def message(*parts: str | pl.Expr) -> pl.Expr:
     return pl.concat_str(pl.lit(part) if isinstance(part, str) else part for part in parts)
 
 
-def passes(faults: Iterable[pl.Expr]) -> pl.Expr:
-    """True where every fault is null. Otherwise the query fails with the first one's text.
+def raising(faults: Iterable[pl.Expr]) -> pl.Expr:
+    """Null where every fault is null. Otherwise the query fails with the first one's text.
 
     Polars has no assertion, but a failed strict cast quotes the value that it could not read.
     """
-    return message(_START, pl.coalesce(faults), _END).cast(pl.Int8).is_null()
+    return message(_START, pl.coalesce(faults), _END).cast(pl.Int8)
+
+
+def passes(faults: Iterable[pl.Expr]) -> pl.Expr:
+    """True, unless a fault fails the query."""
+    return raising(faults).is_null()
 
 
 @contextmanager

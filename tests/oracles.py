@@ -182,6 +182,11 @@ OF_SCORES = {
     "roc_auc_tie_bound": with_both_classes(tie_bound),
     "log_loss": lambda y, p, s, w: sk.log_loss(y, s, sample_weight=w, labels=[False, True]),
     "brier": lambda y, p, s, w: sk.brier_score_loss(y, s, sample_weight=w, pos_label=True),
+    "d2_log_loss": with_both_classes(
+        lambda y, p, s, w: sk.d2_log_loss_score(y, s, sample_weight=w)
+    ),
+    "d2_brier": with_both_classes(lambda y, p, s, w: sk.d2_brier_score(y, s, sample_weight=w)),
+    "hinge_loss": lambda y, p, s, w: np.average(np.maximum(0, 1 - np.where(y, s, -s)), weights=w),
     "ece": lambda y, p, s, w: uniform_ece(y, s, w),
     "calibration_error": lambda y, p, s, w: quantile_error(y, s, w),
 }
@@ -199,6 +204,14 @@ BINARY = {
 
 def index(y):
     return np.array([CLASSES.index(label) for label in y])
+
+
+def of_class_scores(function, least_classes=2):
+    return lambda y, p, s, w: (
+        function(index(y), s, sample_weight=w, labels=np.arange(4))
+        if len(set(y)) >= least_classes
+        else NAN
+    )
 
 
 def one_against_one(y, s, w, by_prevalence):
@@ -224,6 +237,9 @@ MULTICLASS = {
     ),
     "log_loss": lambda y, p, s, w: sk.log_loss(index(y), s, sample_weight=w, labels=range(4)),
     "brier": lambda y, p, s, w: sk.brier_score_loss(index(y), s, sample_weight=w, labels=range(4)),
+    "d2_log_loss": of_class_scores(sk.d2_log_loss_score),
+    "d2_brier": of_class_scores(sk.d2_brier_score),
+    "hinge_loss": of_class_scores(sk.hinge_loss, least_classes=1),
     "ece": lambda y, p, s, w: uniform_ece(index(y) == s.argmax(axis=1), s.max(axis=1), w),
     "calibration_error": lambda y, p, s, w: quantile_error(
         index(y) == s.argmax(axis=1), s.max(axis=1), w

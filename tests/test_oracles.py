@@ -170,3 +170,15 @@ def test_averages_of_class_scores(kind, data, weight, name):
 def test_multilabel(frame, weight):
     columns = arrays(complete(frame, weight), weight)
     assert_matches(frame, oracles.MULTILABEL, columns, labels=CLASSES, sample_weight=weight)
+
+
+@given(logs("multilabel", min_rows=8, nulls=False), weights)
+def test_scores_within_each_row_of_labels(frame, weight):
+    frame = frame.filter(pl.col("y").list.len() > 0)
+    y, _, s, w = arrays(frame, weight)
+    metrics = ["roc_auc_samples", "average_precision_samples", "f1_micro"]
+    options = {"labels": CLASSES, "sample_weight": weight, "threshold": 0.25}
+    ours = frame.clf.metrics("y", y_score="s", metrics=metrics, **options).row(0)
+    assert same(ours[1], sk.roc_auc_score(y, s, average="samples", sample_weight=w))
+    assert same(ours[2], sk.label_ranking_average_precision_score(y, s, sample_weight=w))
+    assert same(ours[3], sk.f1_score(y, s >= 0.25, average="micro", sample_weight=w))

@@ -1,5 +1,6 @@
 """`roc_curve` and `pr_curve`."""
 
+import math
 from collections.abc import Callable
 
 import polars as pl
@@ -8,7 +9,7 @@ from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.catalog.kinds import CellMetric
 from polars_clfeval.catalog.rates import fpr, precision, recall, tpr
 from polars_clfeval.counts.cells import Cells
-from polars_clfeval.counts.lists import Getter, across, struct_of
+from polars_clfeval.counts.lists import Getter, struct_of
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.thinning import is_kept, logarithmic
 from polars_clfeval.errors import require_whole
@@ -31,22 +32,15 @@ def _points(counts: Counts, *, roc: bool, max_points: int | None) -> dict[str, p
         def kept(get: Getter) -> pl.Expr:
             found, flagged = (get(name) / get(name).last() for name in ("tp", "fp"))
             third = flagged if roc else logarithmic(found)
-            return is_kept([found, logarithmic(flagged), third], max_points - roc)
+            return is_kept([found, logarithmic(flagged), third], max_points - roc).arg_true()
 
-        keep = derive(
-            across(lists.__getitem__, kept, scalar=False).list.eval(pl.element().arg_true())
-        )
+        keep = derive(ranking.transform(kept))
         lists = {name: values.list.gather(keep) for name, values in lists.items()}
     if roc:
         # No threshold lies above an infinite score.
-        top = pl.when(lists["threshold"].list.first() != float("inf")).then(
-            pl.lit(float("inf"), dtype)
-        )
+        top = pl.when(lists["threshold"].list.first() != math.inf).then(pl.lit(math.inf, dtype))
         origin = {"threshold": top, "tp": pl.lit(0), "fp": pl.lit(0)}
-        lists = {
-            name: pl.when(values.list.len() > 0).then(pl.concat_list(origin[name], values))
-            for name, values in lists.items()
-        }
+        lists = {name: pl.concat_list(origin[name], values) for name, values in lists.items()}
     return lists | totals
 
 
@@ -65,7 +59,8 @@ def _curve(
             segments, counts, lambda one: _points(one, roc=roc, max_points=max_points)
         )
         columns["label"] = pl.col("label")
-    frame = frame.explode("threshold", "tp", "fp", empty_as_null=False, keep_nulls=False)
+    frame = frame.filter(pl.col("positives").is_not_null())
+    frame = frame.explode("threshold", "tp", "fp", empty_as_null=False)
 
     tp, fp = pl.col("tp"), pl.col("fp")
     cells = Cells(

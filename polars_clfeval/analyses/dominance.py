@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from polars_clfeval.analyses.segments import Segments
-from polars_clfeval.counts.lists import Getter, across
+from polars_clfeval.counts.lists import Getter
 from polars_clfeval.counts.ranks import Curve
 from polars_clfeval.errors import ClfError, require_choice
 
@@ -63,7 +63,7 @@ def dominance(segments: Segments, curve: CurveName) -> pl.LazyFrame:
             return _leads(first, second, curve)
 
         return segments.summary.derive(
-            across(lambda name: rankings[int(name[0])][name[1:]], formula)
+            segments.summary.across(lambda name: rankings[int(name[0])][name[1:]], formula)
         )
 
     a, b = leads(0).struct, leads(1).struct

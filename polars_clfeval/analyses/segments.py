@@ -1,6 +1,7 @@
 """What every verb starts from: the rows of a source, and a summary of them by segment."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from polars_clfeval.inputs.columns import Table
 from polars_clfeval.inputs.models import read_models
 from polars_clfeval.inputs.rows import Inputs
 from polars_clfeval.inputs.sources import Source
+from polars_clfeval.inputs.weights import Weights
 
 
 class Segments:
@@ -27,7 +29,8 @@ class Segments:
         self.keys = [column.expr for column in (*self.by.values(), *self.groups.values())]
         self.models = read_models(self.table, inputs)
         self.rows = next(iter(self.models.values()))
-        list(self.rows.schema_faults())  # These raise, and should before any metric complains.
+        for rows in self.models.values():
+            list(rows.schema_faults())  # These raise, and should before any metric complains.
         self.summary = Grouping(self.table, self.keys)
         self._occupied: pl.Expr | None = None
 
@@ -36,8 +39,17 @@ class Segments:
             self.inputs.y_score, self.key_names
         ):
             needs = {*needs, "few_scores"}
+        if "two_classes" in needs and self._checks_cost_more_than_grouping():
+            weights = Weights(count=self.table.count_duplicates(), counted_by="table")
+            self.rows = self.models[""] = replace(self.rows, weights=weights)
         [counts] = self.count_models(needs).values()
         return counts
+
+    def _checks_cost_more_than_grouping(self) -> bool:
+        """Whether to count each pair of labels first, and check only the few that occur."""
+        rows, dtype = self.rows, self.rows.labels.dtype
+        only_labels = rows.weights.plain and rows.score is None and rows.cluster is None
+        return only_labels and dtype != pl.Boolean and bool(self.keys or not dtype.is_numeric())
 
     def count_models(self, needs: Collection[Need] = ()) -> dict[str, Counts]:
         counts = {

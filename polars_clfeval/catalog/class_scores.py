@@ -1,9 +1,10 @@
-"""Metrics that need a score for every class."""
+"""Metrics that set the scores of the classes against each other."""
 
 import polars as pl
 
 from polars_clfeval.catalog.define import mean_of_rows, with_parameters
 from polars_clfeval.catalog.kinds import MeanMetric, ScoreMetric, weighted_mean
+from polars_clfeval.catalog.metric import UNBOUNDED
 from polars_clfeval.catalog.ranking import roc_auc
 from polars_clfeval.counts.pooled import each_against_each
 from polars_clfeval.counts.segment import Counts
@@ -38,6 +39,25 @@ roc_auc_ovo_weighted = _pairwise_auc(
     "As `roc_auc_ovo`, with each pair of classes weighted by its rows.",
     by_prevalence=True,
 )
+
+
+@mean_of_rows(better="lower", bounds=UNBOUNDED)
+def hinge_loss(counts: Counts) -> pl.Expr:
+    """The mean of `max(0, 1 - margin)`. The margin is the true class's score less the best other
+    one; or a single score, negated for a negative row.
+
+    Undefined without rows.
+    """
+    rows = counts.rows
+    if rows.class_scores is None:
+        counts.check_binary()
+        score = rows.require_score().number()
+        margin = pl.when(rows.actual).then(score).otherwise(-score)
+    else:
+        top = rows.class_scores.vector.list.sort(descending=True).list
+        first, second = (top.get(place, null_on_oob=True) for place in (0, 1))
+        margin = rows.true_score - pl.when(rows.true_score == first).then(second).otherwise(first)
+    return (1 - margin).clip(0)
 
 
 @with_parameters(k=2)

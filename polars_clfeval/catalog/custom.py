@@ -32,6 +32,26 @@ def _substitute(expr: pl.Expr, columns: Mapping[str, pl.Expr]) -> pl.Expr:
     return pl.Expr.deserialize(io.StringIO(json.dumps(tree)), format="json")
 
 
+def _require_arithmetic(expr: pl.Expr, roots: set[str]) -> None:
+    """Try the expression on a few made-up cells, together and one at a time."""
+    cells = pl.DataFrame(dict.fromkeys(roots, (1.0, 3.0, 2.0)))
+    try:
+        rewritten = _substitute(expr, {name: pl.col(name) for name in roots})
+        together = cells.select(rewritten).to_series()
+        apart = [row.select(rewritten).to_series() for row in cells.iter_slices(1)]
+    except pl.exceptions.PolarsError:
+        together, apart = pl.Series([""]), []
+    if not (together.dtype.is_numeric() or together.dtype == pl.Boolean):
+        raise ClfError(f"A metric's expression is a number with finite constants, unlike {expr}.")
+    if not apart or not together.cast(pl.Float64).round(9).equals(
+        pl.concat(apart).cast(pl.Float64).round(9)
+    ):
+        raise ClfError(
+            f"A metric's expression is arithmetic on {', '.join(CELLS)}, with no aggregation or"
+            f" window, unlike {expr}."
+        )
+
+
 def custom_metric(expr: pl.Expr, known: Mapping[str, CountMetric]) -> CellMetric:
     """The expression may name the four cells and any `known` metric of them."""
     roots = set(expr.meta.root_names())
@@ -41,17 +61,7 @@ def custom_metric(expr: pl.Expr, known: Mapping[str, CountMetric]) -> CellMetric
             f"A metric's expression may use {', '.join(CELLS)} and metrics of them, but not"
             f" {name!r}. {hint} (A catalog metric goes in uncalled: metrics=[ce.recall].)"
         )
-    if not roots or not (expr.meta.is_row_separable() and expr.meta.is_length_preserving()):
-        raise ClfError(
-            f"A metric's expression is arithmetic on {', '.join(CELLS)}, with no aggregation or"
-            f" window, unlike {expr}."
-        )
-    try:
-        sample = pl.select(_substitute(expr, dict.fromkeys(roots, pl.lit(1.0)))).to_series()
-    except pl.exceptions.PolarsError:
-        sample = pl.Series([""])
-    if not (sample.dtype.is_numeric() or sample.dtype == pl.Boolean):
-        raise ClfError(f"A metric's expression is a number with finite constants, unlike {expr}.")
+    _require_arithmetic(expr, roots)
 
     def formula(cells: Cells) -> pl.Expr:
         values = {

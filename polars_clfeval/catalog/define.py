@@ -24,6 +24,7 @@ from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.matrix import Classes
 from polars_clfeval.counts.ranks import Curve
 from polars_clfeval.counts.segment import Counts
+from polars_clfeval.errors import ClfError
 
 P = ParamSpec("P")
 M = TypeVar("M", bound=Metric)
@@ -98,9 +99,18 @@ def with_parameters(**example: object) -> Callable[[Callable[P, M]], Callable[P,
     def decorate(make: Callable[P, M]) -> Callable[P, M]:
         @wraps(make)
         def named(*args: P.args, **kwargs: P.kwargs) -> M:
-            metric, signature = make(*args, **kwargs), inspect.signature(make)
+            signature = inspect.signature(make)
+            try:
+                given = signature.bind(*args, **kwargs).arguments
+            except TypeError:
+                shown = ", ".join(f"{key}={value!r}" for key, value in example.items())
+                raise ClfError(
+                    f"{make.__name__} takes parameters, as in {make.__name__}({shown}), and returns"
+                    " the metric. Call that with the columns."
+                ) from None
+            metric = make(*args, **kwargs)
             parts = [make.__name__]
-            for name, value in signature.bind(*args, **kwargs).arguments.items():
+            for name, value in given.items():
                 keyword = signature.parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
                 text = str(value).removesuffix(".0")
                 parts += [] if value is None else [name, text] if keyword else [text]

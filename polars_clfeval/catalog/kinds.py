@@ -13,7 +13,7 @@ from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.classes import sample_cells
 from polars_clfeval.counts.lists import Getter, across, field
 from polars_clfeval.counts.matrix import Classes, TwoClasses
-from polars_clfeval.counts.pooled import every_class
+from polars_clfeval.counts.pooled import every_class, within_rows
 from polars_clfeval.counts.ranks import Curve
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
@@ -265,6 +265,10 @@ class RankMetric(ScoreMetric):
     def value(self, counts: Counts) -> pl.Expr:
         if self.average == "micro":
             return every_class(counts).evaluate(self.of_curve)
+        if self.average == "samples":
+            if not counts.rows.multilabel:
+                return counts.require_lists(self.name)
+            return weighted_mean(within_rows(counts, self.of_curve))
         return super().value(counts)
 
 

@@ -47,16 +47,14 @@ def example_of(name: str) -> Metric:
     return definition if isinstance(definition, Metric) else definition(**definition.example)
 
 
-def _called(name: str, make: Callable[..., Metric], text: str) -> Metric:
+def _called(make: Callable[..., Metric], text: str) -> Metric:
     """The metric that text such as `fbeta(2)` asks for."""
     try:
         call: Any = ast.parse(text if "(" in text else f"{text}()", mode="eval").body
         args = [ast.literal_eval(arg) for arg in call.args]
-        kwargs = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-        inspect.signature(make).bind(*args, **kwargs)
+        kwargs = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
     except (SyntaxError, ValueError, TypeError, AttributeError):
-        example = ", ".join(f"{key}={value!r}" for key, value in make.example.items())  # type: ignore[attr-defined]
-        raise ClfError(f"{name} takes parameters, as in {name}({example}), not {text!r}.") from None
+        raise ClfError(f"Cannot read the metric {text!r}. Write it as in 'fbeta(2)'.") from None
     return make(*args, **kwargs).alias(text)
 
 
@@ -73,7 +71,7 @@ def _by_name(text: str) -> Metric:
         )
         raise ClfError(f"There is no metric {text!r}. {hint}")
     definition = definitions()[name][1]
-    return definition if isinstance(definition, Metric) else _called(name, definition, text)
+    return definition if isinstance(definition, Metric) else _called(definition, text)
 
 
 def find_metric(wanted: IntoMetric) -> Metric:

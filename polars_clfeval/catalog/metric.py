@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, Self, TypeAlias
 
 import polars as pl
+import polars.selectors as cs
 
 from polars_clfeval.counts.segment import Counts, Need
 from polars_clfeval.counts.summary import Aggregation
-from polars_clfeval.errors import ClfError, require_choice, require_number
-from polars_clfeval.inputs.cases import BOOLEANS, Case
-from polars_clfeval.inputs.columns import Context, IntoColumn
+from polars_clfeval.errors import ClfError, message, raising, require_choice, require_number
+from polars_clfeval.inputs.cases import BOOLEANS, LISTS, Case
+from polars_clfeval.inputs.columns import Context, IntoColumn, choose
 from polars_clfeval.inputs.labels import Label, as_labels
 from polars_clfeval.inputs.rows import Inputs, Missing, Rows, read_rows
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
@@ -102,7 +103,7 @@ class Metric(ABC):
 
     def finish(self, value: pl.Expr) -> pl.Expr:
         """What users see of a value: in range despite rounding, and null if undefined."""
-        return value.clip(*self.bounds).fill_nan(self.fill)
+        return pl.when(value.is_not_nan()).then(value.clip(*self.bounds)).otherwise(self.fill)
 
     @property
     def fill(self) -> float | None:
@@ -156,6 +157,21 @@ class Metric(ABC):
                 expr = pl.when(case.applies(given)).then(build(case)[0]).otherwise(expr)
             except ClfError:
                 continue  # The general branch says what is wrong, should this case be met.
+        if given:
+            takes_lists = LISTS in metric.cases()
+            remedy = (
+                "Arrays of labels. Convert them with .arr.to_list()."
+                if takes_lists
+                else f"lists of labels, which {metric.name} does not take. Use a rate with"
+                " average=, subset_accuracy or hamming_loss."
+            )
+            nested = pl.dtype_of(given[0]).matches(
+                cs.array() if takes_lists else cs.array() | cs.list()
+            )
+            refused = raising(
+                [pl.when(nested).then(message(f"{rows.given_labels[0].title} holds {remedy}"))]
+            )
+            expr = choose(nested, refused if metric.numeric else metric.finish(refused), expr)
         return expr.alias(metric.name)
 
 
@@ -188,8 +204,9 @@ def adapt(
     adapted = [m.for_rows(rows, average) for m in with_zero_division(metrics, zero_division)]
     needs = {need for metric in adapted for need in metric.needs}
     surely_two = rows.pos_label_given or rows.flagged is not None or rows.labels.dtype == pl.Boolean
-    if is_binary(rows, average) and (
-        surely_two or not all(m.takes_any_labels(rows) for m in adapted)
-    ):
+    # An averaged name says that there may be many classes; only a positive class says otherwise.
+    many = any(metric.average is not None for metric in adapted)
+    insisting = [m for m in adapted if not m.takes_any_labels(rows) and (m.averageable or not many)]
+    if is_binary(rows, average) and (surely_two or insisting):
         needs.add("two_classes")
     return adapted, needs

@@ -1,12 +1,14 @@
 """Metrics that read scores as probabilities."""
 
+import math
 import sys
+from collections.abc import Callable
 from typing import Literal
 
 import polars as pl
 
 from polars_clfeval.catalog.define import described, mean_of_rows, with_parameters
-from polars_clfeval.catalog.kinds import CalibrationMetric
+from polars_clfeval.catalog.kinds import CalibrationMetric, MeanMetric, ScoreMetric
 from polars_clfeval.catalog.metric import UNBOUNDED
 from polars_clfeval.counts.bins import Binning, Bins, Strategy
 from polars_clfeval.counts.segment import Counts
@@ -44,6 +46,39 @@ def brier(counts: Counts) -> pl.Expr:
         return (1 - own) ** 2
     total = scores.vector.list.eval(pl.element() * pl.element()).list.sum() - 2 * own + 1
     return total / 2 if len(scores.labels) == 2 else total
+
+
+def _skill(loss: MeanMetric, baseline: Callable[[pl.Expr], pl.Expr], name: str) -> ScoreMetric:
+    """`baseline` gives a class's part in the loss of always forecasting the classes' shares."""
+
+    def skill(counts: Counts) -> pl.Expr:
+        rows = counts.rows
+        if rows.class_scores is None:
+            classes = [rows.actual, ~rows.actual]
+        else:
+            classes = [rows.true_position == i for i in range(len(rows.class_scores.labels))]
+        parts = pl.list(counts.mass(own & rows.used) / counts.total for own in classes)
+        chance = parts.list.eval(baseline(pl.element()).fill_nan(0)).list.sum()
+        chance /= 2 if loss is brier and len(classes) == 2 else 1
+        return pl.when(parts.list.max() < 1).then(1 - loss.value(counts) / chance)
+
+    doc = (
+        f"The share of `{loss.name}` saved over always forecasting the classes' shares."
+        "\n\nUndefined when the truth has only one class."
+    )
+    return ScoreMetric(
+        key=name,
+        name=name,
+        doc=doc,
+        better="higher",
+        bounds=(-math.inf, 1.0),
+        formula=skill,
+        of_class_scores=skill,
+    )
+
+
+d2_log_loss = _skill(log_loss, lambda share: -share * share.log(), "d2_log_loss")
+d2_brier = _skill(brier, lambda share: share * (1 - share), "d2_brier")
 
 
 @with_parameters(bins=5, strategy="quantile", norm="l2")

@@ -34,7 +34,7 @@ def roc_auc(c: Curve) -> pl.Expr:
     return 1 - c.mean(c.fp + c.fp_above) / (2 * c.negatives)
 
 
-@from_curve(better="higher", optimistic=True)
+@from_curve(better="higher")
 def average_precision(c: Curve) -> pl.Expr:
     """The mean over positives of the precision at their score, with no interpolation.
 

@@ -1,14 +1,15 @@
 """Probabilities in bins that are closed on the right."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_clfeval.counts.lists import Getter, across, field, increments, struct_of
-from polars_clfeval.counts.ranks import Ranking
+from polars_clfeval.counts.lists import Getter, field, increments, struct_of
+from polars_clfeval.counts.ranks import Ranking, Workspace
 from polars_clfeval.errors import require_choice, require_whole
-from polars_clfeval.inputs.columns import Column
+from polars_clfeval.inputs.columns import Bind, Column
 from polars_clfeval.inputs.scores import bounds_passed
 
 Strategy: TypeAlias = Literal["uniform", "quantile"]
@@ -53,24 +54,66 @@ class Bins:
         return self.get("score") / self.mass
 
 
-def quantile_bins(ranking: Ranking, bins: int, amounts: list[str]) -> pl.Expr:
-    """A list of structs, lowest first: bins of about equal numbers of rows that never split a tie.
+def _quantile_table(
+    score: pl.Expr,
+    n: pl.Expr,
+    entry_of: Bind,
+    sums: Callable[[pl.Expr], dict[str, pl.Expr]],
+    bins: int,
+) -> pl.Expr:
+    """Structs, lowest first: bins of about equal numbers of rows that never split a tie.
 
-    Rows fall as they do between NumPy's linear percentiles, which scikit-learn uses.
+    Rows fall as they do between NumPy's linear percentiles, which scikit-learn uses. `score`
+    descends, `entry_of` finds the first entry with the score of the row at some place from the
+    top, and `sums` adds up the entries through some places.
     """
+    n = n.cast(pl.Int128).fill_null(0)
+    from_top = n - pl.lit(pl.int_range(1, bins + 1, eager=True)) * (n - 1) // bins
+    top = entry_of(from_top.cast(pl.Int64).filter(n > 0)).cast(pl.Int64).unique().sort()
+    bottom = top.shift(-1).fill_null(score.len()) - 1
+    high = score.gather(top).cast(pl.Float64)
+    edges = {"bin_low": high.shift(-1).fill_null(score.last()), "bin_high": high}
+    return struct_of(edges | {name: increments(s) for name, s in sums(bottom).items()}).reverse()
+
+
+def quantile_bins(ranking: Ranking, bins: int, amounts: list[str]) -> pl.Expr:
+    def table(get: Getter) -> pl.Expr:
+        score, rows = get("key"), get("rows")
+        cumulative = {name: get(name) for name in amounts}
+        cumulative["score"] = (score.cast(pl.Float64) * increments(get("tp") + get("fp"))).cum_sum()
+        return _quantile_table(
+            score,
+            rows.last(),
+            lambda place: rows.search_sorted(place.cast(pl.Float64), "left"),
+            lambda through: {name: values.gather(through) for name, values in cumulative.items()},
+            bins,
+        )
+
+    return ranking.transform(table)
+
+
+def plain_quantile_bins(
+    space: Workspace, scores: pl.Expr, positives: pl.Expr, bins: int
+) -> pl.Expr:
+    """The same where each row counts once, from two lists of descending scores: all, and the
+    positives'. Plain values sort much faster than rows."""
 
     def table(get: Getter) -> pl.Expr:
-        score, rows = get("key").cast(pl.Float64), get("rows").cast(pl.Int128)
-        below, gaps = rows.last() - rows, (rows.last() - 1).clip(1)
-        index = ((below * bins - 1) // gaps).clip(0)
-        top, bottom = (index.ne_missing(index.shift(step)) for step in (1, -1))
-        cumulative = {name: get(name) for name in amounts}
-        cumulative["score"] = (score * increments(get("tp") + get("fp"))).cum_sum()
-        edges = {
-            "bin_low": score.filter(top).shift(-1).fill_null(score.last()),
-            "bin_high": score.filter(top),
-        }
-        sums = {name: increments(values.filter(bottom)) for name, values in cumulative.items()}
-        return struct_of(edges | sums).reverse()
+        score = get("scores")
 
-    return across(ranking.__getitem__, table, scalar=False)
+        def sums(through: pl.Expr) -> dict[str, pl.Expr]:
+            tp = get("positives").search_sorted(score.gather(through), "right", descending=True)
+            total = score.cast(pl.Float64).cum_sum().gather(through)
+            return {
+                "tp": tp.cast(pl.Int64),
+                "fp": through + 1 - tp,
+                "rows": through + 1,
+                "score": total,
+            }
+
+        def entry_of(place: pl.Expr) -> pl.Expr:
+            return score.search_sorted(score.gather(place - 1), "left", descending=True)
+
+        return _quantile_table(score, score.len(), entry_of, sums, bins)
+
+    return space.across({"scores": scores, "positives": positives}.__getitem__, table, scalar=False)

@@ -7,6 +7,14 @@ import polars as pl
 from polars_clfeval.counts.lists import Getter
 
 CELLS = ("tp", "fp", "fn", "tn")
+_OPPOSITE = {
+    "tp": "tn",
+    "fp": "fn",
+    "fn": "fp",
+    "tn": "tp",
+    "selected": "passed",
+    "passed": "selected",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +23,11 @@ class Cells:
 
     get: Getter
     weighted: bool = False
+    as_float: Getter | None = None
+    """The same cells already cast, which keeps a plan with many formulas small."""
 
     def _value(self, name: str) -> pl.Expr:
-        return self.get(name).cast(pl.Float64)
+        return self.get(name).cast(pl.Float64) if self.as_float is None else self.as_float(name)
 
     @property
     def tp(self) -> pl.Expr:
@@ -69,12 +79,12 @@ class Cells:
     @property
     def flipped(self) -> "Cells":
         """The same matrix with the other class as the positive one."""
-        swap = dict(
-            zip((*CELLS, "selected", "passed"), (*CELLS[::-1], "passed", "selected"), strict=True)
-        )
 
-        def get(name: str) -> pl.Expr:
-            cell, separator, power = name.partition("_")
-            return self.get(swap[cell] + separator + power)
+        def swapped(get: Getter) -> Getter:
+            def other(name: str) -> pl.Expr:
+                cell, separator, power = name.partition("_")
+                return get(_OPPOSITE[cell] + separator + power)
 
-        return Cells(get, self.weighted)
+            return other
+
+        return Cells(swapped(self.get), self.weighted, swapped(self._value))

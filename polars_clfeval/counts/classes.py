@@ -1,11 +1,12 @@
 """The cells of each class against the rest, from the pairs of labels that occur."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.lists import Getter, across, field, merged, struct_of, with_zeros
+from polars_clfeval.inputs.columns import Bind
 
 # A difference of float sums this small, relative to them, is rounding.
 _ROUNDING = 1e-14
@@ -14,7 +15,7 @@ _ROUNDING = 1e-14
 def class_table(
     pairs: pl.Expr,
     amounts: Sequence[str],
-    derive: Callable[[pl.Expr], pl.Expr],
+    derive: Bind,
     *,
     multilabel: bool,
     declared: pl.Series | None = None,

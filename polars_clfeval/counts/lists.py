@@ -6,6 +6,7 @@ from typing import TypeAlias
 import polars as pl
 
 Getter: TypeAlias = Callable[[str], pl.Expr]
+Formula: TypeAlias = Callable[[Getter], pl.Expr]
 
 
 def field(name: str) -> pl.Expr:
@@ -26,12 +27,12 @@ def merged(entries: pl.Expr, keys: Sequence[str], values: Iterable[str]) -> pl.E
 
 def with_zeros(entries: pl.Expr, keys: pl.DataFrame, values: Sequence[str]) -> pl.Expr:
     """A list of structs with an entry for each row of `keys`: its own, or one of zeros."""
-    zeros = keys.with_columns(**dict.fromkeys(values, 0)).to_struct().implode()
-    padding = pl.lit(zeros).first().cast(pl.dtype_of(entries))
+    zeros = keys.with_columns(**dict.fromkeys(values, 0)).to_struct()
+    padding = pl.lit(zeros).implode().cast(pl.dtype_of(entries))
     return merged(pl.concat_list(entries, padding), keys.columns, values)
 
 
-def across(lists: Getter, formula: Callable[[Getter], pl.Expr], *, scalar: bool = True) -> pl.Expr:
+def across(lists: Getter, formula: Formula, *, scalar: bool = True) -> pl.Expr:
     """Evaluate a formula over several of a segment's lists, as if they were columns.
 
     Only the lists that the formula asks for are computed. The result is a value per segment, or

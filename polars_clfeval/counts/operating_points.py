@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from polars_clfeval.counts.lists import Getter, across, increments, with_zeros
+from polars_clfeval.counts.lists import Getter, increments, with_zeros
 from polars_clfeval.counts.ranks import Ranking
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.inputs.scores import bounds_passed
@@ -13,17 +13,18 @@ _BELOW = {"tp": "fn", "fp": "tn", "selected": "passed"}
 
 
 def _cells(
-    counts: Counts, ranking: Ranking, kept: Callable[[Getter, pl.Expr], pl.Expr]
+    counts: Counts, ranking: Ranking, kept: Callable[[Getter, pl.Expr], pl.Expr] | None
 ) -> dict[str, pl.Expr]:
     """The amounts at or above each entry, and those below it, for the entries that are `kept`."""
 
     def above(name: str) -> pl.Expr:
-        return across(ranking.__getitem__, lambda get: kept(get, get(name)), scalar=False)
+        if kept is None:
+            return ranking[name]
+        return ranking.transform(lambda get: kept(get, get(name)))
 
     def below(name: str) -> pl.Expr:
-        return across(
-            ranking.__getitem__, lambda get: kept(get, get(name).last() - get(name)), scalar=False
-        )
+        keep = kept or (lambda _, values: values)
+        return ranking.transform(lambda get: keep(get, get(name).last() - get(name)))
 
     lists = {"threshold": above("key")}
     for name in counts.score_amounts:
@@ -36,9 +37,9 @@ def _cells(
 def at_every_score(counts: Counts) -> dict[str, pl.Expr]:
     def of_rows_in_use(get: Getter, values: pl.Expr) -> pl.Expr:
         # A score that only rows without a truth have moves the selection rate, but is no point.
-        return values.filter(increments(get("rows")) > 0) if "selection" in counts.needs else values
+        return values.filter(increments(get("rows")) > 0)
 
-    lists = _cells(counts, counts.ranking, of_rows_in_use)
+    lists = _cells(counts, counts.ranking, of_rows_in_use if "selection" in counts.needs else None)
     # Arrow has no 128-bit integers, but its decimals hold them.
     if counts.rows.require_score().dtype in (pl.Int128, pl.UInt128):
         lists["threshold"] = lists["threshold"].cast(pl.List(pl.Decimal(38, 0)))

@@ -1,18 +1,41 @@
 """Curves that pool the scores of several classes."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import polars as pl
 
-from polars_clfeval.counts.lists import field
-from polars_clfeval.counts.ranks import Ranking, rank_entries
+from polars_clfeval.counts.lists import across, field
+from polars_clfeval.counts.ranks import Curve, Ranking, rank_entries
 from polars_clfeval.counts.segment import Counts
+from polars_clfeval.inputs.columns import Context
+from polars_clfeval.inputs.rows import Rows
 
 _DTYPES = {"tp": pl.Float64(), "fp": pl.Float64(), "rows": pl.Float64()}
 
 
+_IN_ORDER = pl.element().sort_by(field("key"), descending=True)
+
+
+@dataclass(frozen=True)
+class _RowSpace:
+    """A workspace for lists that each row has."""
+
+    context: Context
+    across = staticmethod(across)
+
+    def derive(self, expr: pl.Expr) -> pl.Expr:
+        return self.context.bind(expr)
+
+
 def _ranking(counts: Counts, entries: pl.Expr) -> Ranking:
-    in_order = pl.element().sort_by(field("key"), descending=True)
-    entries = counts.summary.derive(entries.list.eval(in_order))
+    entries = counts.summary.derive(entries.list.eval(_IN_ORDER))
     return rank_entries(counts.summary, entries, _DTYPES, weighted=False)
+
+
+def _entry(one: Rows, mass: pl.Expr, size: pl.Expr) -> pl.Expr:
+    score = one.require_score().number()
+    return pl.struct(key=score, tp=mass * one.actual, fp=mass * ~one.actual, rows=size)
 
 
 def _mass(counts: Counts) -> pl.Expr:
@@ -26,13 +49,26 @@ def every_class(counts: Counts) -> Ranking:
     size = rows.used.cast(pl.Float64) if rows.weights.size is None else rows.weights.size
 
     def entries(index: int) -> pl.Expr:
-        one = counts.against_rest(index).rows
-        score, actual = one.require_score().number(), one.actual
-        entry = pl.struct(key=score, tp=mass * actual, fp=mass * ~actual, rows=size)
-        return counts.summary.gather(entry, rows.used)
+        return counts.summary.gather(_entry(counts.against_rest(index).rows, mass, size), rows.used)
 
     classes = range(len(rows.require_class_scores().labels))
     return _ranking(counts, pl.concat_list(entries(index) for index in classes))
+
+
+def within_rows(counts: Counts, formula: Callable[[Curve], pl.Expr]) -> pl.Expr:
+    """A list of structs: each row's `weight`, and the `value` of the curve of its own labels."""
+    rows, once = counts.rows, pl.lit(1.0)
+    entries = pl.list(
+        _entry(counts.against_rest(index).rows, once, once)
+        for index in range(len(rows.require_class_scores().labels))
+    )
+    space = _RowSpace(rows.context)
+    ranking = rank_entries(
+        space, space.derive(entries.list.eval(_IN_ORDER)), _DTYPES, weighted=False
+    )
+    return counts.summary.gather(
+        pl.struct(value=ranking.evaluate(formula), weight=_mass(counts)), rows.used
+    )
 
 
 def each_against_each(counts: Counts, *, by_prevalence: bool) -> list[tuple[Ranking, pl.Expr]]:

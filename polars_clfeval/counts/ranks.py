@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 import polars as pl
 
-from polars_clfeval.counts.lists import Getter, across, field, increments
-from polars_clfeval.counts.summary import Summary
+from polars_clfeval.counts.lists import Formula, Getter, field, increments
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,29 +73,42 @@ class Curve:
         return self.sum(term) / increments(self.tp).sum()
 
 
+class Workspace(Protocol):
+    """Where lists are computed: a `Summary` for those of segments."""
+
+    def derive(self, expr: pl.Expr) -> pl.Expr: ...
+    def across(self, lists: Getter, formula: Formula, *, scalar: bool = True) -> pl.Expr: ...
+
+
 class Ranking:
     """A segment's curve as named lists, each computed when a formula first asks for it."""
 
     def __init__(
-        self, summary: Summary, make: Getter, *, per_positive: bool, weighted: bool
+        self, space: Workspace, make: Getter, *, per_positive: bool, weighted: bool
     ) -> None:
-        self._summary, self._make = summary, make
+        self._space, self._make = space, make
         self._per_positive, self._weighted = per_positive, weighted
         self._lists: dict[str, pl.Expr] = {}
 
     def __getitem__(self, name: str) -> pl.Expr:
         if name not in self._lists:
-            self._lists[name] = self._summary.derive(self._make(name))
+            self._lists[name] = self._space.derive(self._make(name))
         return self._lists[name]
 
     def curve(self, get: Getter) -> Curve:
         return Curve(get, self._per_positive, self._weighted)
 
     def evaluate(self, formula: Callable[[Curve], pl.Expr], *, scalar: bool = True) -> pl.Expr:
-        return across(self.__getitem__, lambda get: formula(self.curve(get)), scalar=scalar)
+        return self._space.across(
+            self.__getitem__, lambda get: formula(self.curve(get)), scalar=scalar
+        )
+
+    def transform(self, formula: Formula) -> pl.Expr:
+        """Another list, from a formula over these by name."""
+        return self._space.across(self.__getitem__, formula, scalar=False)
 
 
-def rank_positives(summary: Summary, positives: pl.Expr, negatives: pl.Expr) -> Ranking:
+def rank_positives(space: Workspace, positives: pl.Expr, negatives: pl.Expr) -> Ranking:
     """An entry per positive, from the two classes' descending scores.
 
     Sorting plain values apart and searching one in the other beats sorting rows several times over.
@@ -110,26 +123,22 @@ def rank_positives(summary: Summary, positives: pl.Expr, negatives: pl.Expr) -> 
         def search(get: Getter) -> pl.Expr:
             return get(cell).search_sorted(get("tp"), "left" if above else "right", descending=True)
 
-        return across(sorted_scores.__getitem__, search, scalar=False)
+        return space.across(sorted_scores.__getitem__, search, scalar=False)
 
-    return Ranking(summary, make, per_positive=True, weighted=False)
+    return Ranking(space, make, per_positive=True, weighted=False)
 
 
 def rank_entries(
-    summary: Summary, entries: pl.Expr, dtypes: Mapping[str, pl.DataType], *, weighted: bool
+    space: Workspace, entries: pl.Expr, dtypes: Mapping[str, pl.DataType], *, weighted: bool
 ) -> Ranking:
     """An entry per distinct `key`, from structs that are sorted by it and hold amounts to add."""
-    key = field("key")
-    ends = summary.derive(entries.list.eval(key.ne_missing(key.shift(-1))))
-    lists = {"entries": entries, "ends": ends}
 
     def make(name: str) -> pl.Expr:
         def at_ends(get: Getter) -> pl.Expr:
-            values = get("entries").struct.field(name)
-            return (values if name == "key" else values.cast(dtypes[name]).cum_sum()).filter(
-                get("ends")
-            )
+            key = get("key")
+            values = key if name == "key" else get(name).cast(dtypes[name]).cum_sum()
+            return values.filter(key.ne_missing(key.shift(-1)))
 
-        return across(lists.__getitem__, at_ends, scalar=False)
+        return space.across(lambda part: entries.list.eval(field(part)), at_ends, scalar=False)
 
-    return Ranking(summary, make, per_positive=False, weighted=weighted)
+    return Ranking(space, make, per_positive=False, weighted=weighted)

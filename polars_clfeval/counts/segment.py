@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_clfeval.counts.bins import Binning, quantile_bins
+from polars_clfeval.counts.bins import Binning, plain_quantile_bins, quantile_bins
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.classes import class_table
 from polars_clfeval.counts.lists import field, merged, struct_of
@@ -19,6 +19,7 @@ from polars_clfeval.inputs.label_faults import (
     binary_faults,
     class_faults,
     fraction_faults,
+    indicator_fault,
     undeclared,
 )
 from polars_clfeval.inputs.labels import element_of
@@ -117,7 +118,12 @@ class Counts:
     @cached_property
     def cells(self) -> Cells:
         self.check_binary()
-        return Cells(self._cell, self.weighted)
+        return Cells(self._cell, self.weighted, self._float_cell)
+
+    def _float_cell(self, name: str) -> pl.Expr:
+        if (name, float) not in self._terms:
+            self._terms[name, float] = self.summary.derive(self._cell(name).cast(pl.Float64))
+        return self._terms[name, float]
 
     def _cell(self, name: str) -> pl.Expr:
         if name not in self._cells:
@@ -142,8 +148,10 @@ class Counts:
 
     def check_binary(self) -> None:
         if self._once("binary"):
-            rows = self.rows
-            self.summary.check(binary_faults(rows.labels, rows.present, self.summary.aggregate))
+            rows, summary = self.rows, self.summary
+            summary.check(
+                binary_faults(rows.labels, rows.present, summary.aggregate, summary.derive)
+            )
 
     def check_probabilities(self) -> None:
         rows, aggregate = self.rows, self.summary.aggregate
@@ -209,6 +217,12 @@ class Counts:
         rows, amounts = self.rows.as_labels(), self._pair_amounts
         columns = {"true": rows.require_truth(), "pred": rows.require_pred()}
         found = self.summary.table({side: c.expr for side, c in columns.items()}, amounts)
+
+        if rows.multilabel and rows.labels.is_numeric() is not False:
+            lists = pl.concat_list(
+                found.list.eval(field(side).cast(pl.List(pl.String))) for side in columns
+            )
+            self.summary.check([indicator_fault(rows.labels, lists)])
 
         def canonical(side: str) -> pl.Expr:
             if not rows.multilabel:
@@ -325,6 +339,12 @@ class Counts:
     def _bins(self, binning: Binning) -> pl.Expr:
         rows, score = self.rows, self.rows.require_score()
         amounts = dict(self.bin_amounts)
+        if binning.strategy == "quantile" and rows.weights.plain and "few_scores" not in self.needs:
+            sides = (rows.used, rows.actual & rows.used)
+            every, positives = (self.summary.descending(ranked(score), side) for side in sides)
+            return self.summary.derive(
+                plain_quantile_bins(self.summary, every, positives, binning.bins)
+            )
         if binning.strategy == "quantile":
             return self.summary.derive(quantile_bins(self.ranking, binning.bins, list(amounts)))
         mass = rows.weights.mass()

@@ -4,13 +4,14 @@ Each request returns a reference to its result. `Aggregation` makes the requests
 expression, and `Grouping` makes them one `group_by`.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from polars_clfeval.counts.lists import field, merged, struct_of
+from polars_clfeval.counts.lists import Formula, Getter, across, field, merged, struct_of
 from polars_clfeval.errors import passes
 from polars_clfeval.inputs.columns import Reduction, Stages, Table
 
@@ -74,6 +75,10 @@ class Summary(ABC):
     def derive(self, expr: pl.Expr) -> pl.Expr:
         """A value per segment, made from other results."""
 
+    def across(self, lists: Getter, formula: Formula, *, scalar: bool = True) -> pl.Expr:
+        """As `lists.across`, for lists that may be as long as the data."""
+        return across(lists, formula, scalar=scalar)
+
     def after_checks(self, expr: pl.Expr) -> pl.Expr:
         """As `derive`, for a step that must never see faulty data, or that uses such a step."""
         return self.derive(expr)
@@ -90,12 +95,24 @@ def _descending(key: pl.Expr, where: pl.Expr, payload: Mapping[str, pl.Expr]) ->
     return entries.sort(descending=True).implode()
 
 
+class _FieldStages(Stages):
+    """Stages of the fields of a struct."""
+
+    def reference(self, name: str) -> pl.Expr:
+        return field(name)
+
+    def referenced(self, expr: pl.Expr) -> Iterable[str]:
+        # `root_names` sees columns but not fields.
+        return re.findall(rf"{self.prefix}\d+", str(expr))
+
+
 class Aggregation(Summary):
     """The summary behind an expression."""
 
     def __init__(self) -> None:
         super().__init__()
         self._fields: list[pl.Expr] = []
+        self._derived = _FieldStages("_derived")
 
     def _bind(self, expr: pl.Expr) -> pl.Expr:
         name = f"_{len(self._fields)}"
@@ -126,7 +143,7 @@ class Aggregation(Summary):
         return self._bind(found.list.eval(entry))
 
     def derive(self, expr: pl.Expr) -> pl.Expr:
-        return expr
+        return self._derived.bind(expr)
 
     def evaluate(self, value: pl.Expr, finish: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
         """The aggregation that checks the rows and gives `finish(value)`."""
@@ -134,6 +151,8 @@ class Aggregation(Summary):
             value = pl.when(passes(self._faults)).then(value)
         # A list of one struct names each aggregate once and, unlike `struct.eval`, still streams.
         bound = pl.list(pl.struct(self._fields))
+        for stage in self._derived.stages:
+            bound = bound.list.eval(pl.element().struct.with_fields(stage))
         return bound.list.eval(value).list.eval(finish(pl.element())).list.first()
 
 
@@ -219,6 +238,13 @@ class Grouping(Summary):
 
     def derive(self, expr: pl.Expr) -> pl.Expr:
         return self._derived.bind(expr)
+
+    def across(self, lists: Getter, formula: Formula, *, scalar: bool = True) -> pl.Expr:
+        if self._keys:
+            return across(lists, formula, scalar=scalar)
+        # The lists of a single segment are plain columns, which saves copying them side by side.
+        value = formula(lambda name: lists(name).explode(empty_as_null=False))
+        return value if scalar else value.implode()
 
     def after_checks(self, expr: pl.Expr) -> pl.Expr:
         return self._checked.bind(expr)

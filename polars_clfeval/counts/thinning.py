@@ -23,5 +23,8 @@ def is_kept(measures: Sequence[pl.Expr], most: int) -> pl.Expr:
     stretches = most // 2
     progress = pl.mean_horizontal(measure.fill_nan(0) for measure in measures)
     stretch = (progress * stretches).floor().clip(0, stretches - 1)
-    at_an_end = stretch.ne_missing(stretch.shift(1)) | stretch.ne_missing(stretch.shift(-1))
+    # A change before or after a point, written so that `stretch` is computed only once.
+    at_an_end = (
+        stretch.diff().abs().fill_null(1).reverse().rolling_max(2).reverse().fill_null(1) > 0
+    )
     return at_an_end | (measures[0].len() <= most)

@@ -25,7 +25,6 @@ from polars_clfeval.counts.matrix import Classes, TwoClasses
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.inference.interval import Bounds, Estimate, Interval, normal_quantile
 from polars_clfeval.inference.proportions import (
-    Bind,
     Proportion,
     proportion_bounds,
     ratio_bounds,
@@ -34,6 +33,7 @@ from polars_clfeval.inference.proportions import (
     wilson,
     with_half_a_row,
 )
+from polars_clfeval.inputs.columns import Bind
 
 _HANDFUL = 9.5
 _LIKELIHOOD_RATIOS = {"lr_positive": (recall, fpr), "lr_negative": (fnr, specificity)}

@@ -12,10 +12,13 @@ from polars_clfeval.inference.interval import Bounds, Interval
 from polars_clfeval.inference.samples import kind_of
 
 
+def _mirrored(value: pl.Expr, bounds: Bounds, reach: float = 1) -> pl.Expr:
+    """A lower end that lies at least as far from the estimate as the upper one."""
+    return pl.min_horizontal(bounds.low, value - reach * (bounds.high - value))
+
+
 def for_optimism(metric: Metric, value: pl.Expr, bounds: Bounds) -> Bounds:
-    if not metric.optimistic:
-        return bounds
-    return Bounds(pl.min_horizontal(bounds.low, 2 * value - bounds.high), bounds.high)
+    return Bounds(_mirrored(value, bounds), bounds.high) if metric.optimistic else bounds
 
 
 def for_segment(
@@ -24,10 +27,15 @@ def for_segment(
     kind = kind_of(metric, counts)
     if kind == "classes" and (metric.average == "macro" or metric.key == "balanced_accuracy"):
         return _for_small_classes(value, bounds, counts)
-    bounds = for_optimism(metric, value, bounds)
     if kind == "curve" and metric.key == "ks":
         return _for_chance_gaps(value, bounds, counts, interval)
-    return bounds
+    if kind == "curve" and metric.key == "average_precision":
+        # Each positive counts itself in its own precision, which matters only if there are few.
+        few = counts.ranking.evaluate(lambda c: c.positives**2 / c.squared.positives) < 20
+        return Bounds(
+            pl.when(few).then(_mirrored(value, bounds)).otherwise(bounds.low), bounds.high
+        )
+    return for_optimism(metric, value, bounds)
 
 
 def _for_small_classes(value: pl.Expr, bounds: Bounds, counts: Counts) -> Bounds:
@@ -45,4 +53,5 @@ def _for_chance_gaps(ks: pl.Expr, bounds: Bounds, counts: Counts, interval: Inte
         lambda c: c.squared.positives / c.positives**2 + c.squared.negatives / c.negatives**2
     )
     beyond_chance = (ks**2 - interval.z**2 * scale).clip(0).sqrt()
-    return Bounds(pl.min_horizontal(bounds.low, beyond_chance), bounds.high)
+    # Replicates show only part of the bias of a maximum along a curve.
+    return Bounds(pl.min_horizontal(_mirrored(ks, bounds, 1.35), beyond_chance), bounds.high)

@@ -261,7 +261,8 @@ def curve_design(sample: pl.DataFrame, metrics: Sequence[RankMetric], *, in_bloc
 
     features = incidence(np.arange(len(column)), column, (len(column), 2 * size))
     weights = _typical_weights(sample["true"], sample, pl.Series(imagined))
-    return Design(features, np.full(4, PRIOR_ROWS / 4), weights, evaluate)
+    # Rows at the very ends pull a curve much harder than rows in a cell pull a rate.
+    return Design(features, np.full(4, PRIOR_ROWS / 8), weights, evaluate)
 
 
 def _rows(mass: Floats, squared: Floats) -> Floats:

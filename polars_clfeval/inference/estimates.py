@@ -12,9 +12,10 @@ from polars_clfeval.counts.segment import Counts, Need
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inference import closed_forms, corrections
 from polars_clfeval.inference.interval import Bounds, Interval
-from polars_clfeval.inference.proportions import Bind, unit_weights
+from polars_clfeval.inference.proportions import unit_weights
 from polars_clfeval.inference.resampling import around, resample_cells, resample_segments
 from polars_clfeval.inference.samples import is_of_cells
+from polars_clfeval.inputs.columns import Bind
 
 
 def interval_needs(interval: Interval | None) -> set[Need]:

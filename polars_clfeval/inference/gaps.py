@@ -9,8 +9,9 @@ import polars as pl
 from polars_clfeval.counts.lists import field
 from polars_clfeval.inference.estimates import contain
 from polars_clfeval.inference.interval import Bounds, Estimate, Interval
-from polars_clfeval.inference.proportions import Bind, difference_bounds, ratio_bounds, wilson
+from polars_clfeval.inference.proportions import difference_bounds, ratio_bounds, wilson
 from polars_clfeval.inference.significance import z_exceeded
+from polars_clfeval.inputs.columns import Bind
 
 # Pairs are formed among this many groups from each end, so that the cost is not quadratic.
 _CANDIDATES = 16

@@ -1,6 +1,5 @@
 """Intervals for a proportion, and for the difference and ratio of independent estimates."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
@@ -8,8 +7,7 @@ import polars as pl
 from polars_clfeval.catalog.kinds import Share
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.inference.interval import Bounds, Estimate, Interval, two_sided_p
-
-Bind = Callable[[pl.Expr], pl.Expr]
+from polars_clfeval.inputs.columns import Bind
 
 _SAME_TRUTH = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
 _SAME_PREDICTION = {"tp": "fp", "fp": "tp", "fn": "tn", "tn": "fn"}

@@ -12,7 +12,6 @@ from polars_clfeval.counts.cells import CELLS, Cells
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inference.interval import Bounds, Interval
-from polars_clfeval.inference.proportions import Bind
 from polars_clfeval.inference.samples import (
     Kind,
     columns_for,
@@ -21,6 +20,7 @@ from polars_clfeval.inference.samples import (
     pair_sample,
     row_sample,
 )
+from polars_clfeval.inputs.columns import Bind
 
 if TYPE_CHECKING:
     import numpy as np

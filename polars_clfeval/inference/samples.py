@@ -1,7 +1,7 @@
 """What each kind of metric is resampled from: a list of weighted rows per segment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import polars as pl
 
@@ -18,7 +18,7 @@ from polars_clfeval.inputs.scores import ranked
 
 Kind: TypeAlias = Literal["cells", "classes", "curve", "rows"]
 
-_CURVE_POINTS = 200
+_CURVE_POINTS = 256
 
 
 def kind_of(metric: Metric, counts: Counts) -> Kind:
@@ -105,35 +105,35 @@ def curve_sample(counts: Counts, *, every_score: bool) -> pl.Expr:
     A block has the negatives that lie above the next positive kept, or the rows up to that one.
     """
 
-    def blocks(c: Curve) -> pl.Expr:
-        points: Any = increments(c.tp + c.fp if every_score else c.tp) > 0
+    powers = {"mass": "", "squared": "_squared" if counts.weighted else ""}
+
+    def kept_points(c: Curve) -> pl.Expr:
+        points = increments(c.tp + c.fp if every_score else c.tp) > 0
         found, flagged = (c.tp / c.positives).filter(points), (c.fp / c.negatives).filter(points)
-        kept = is_kept(
-            [found, logarithmic(found), logarithmic(flagged), flagged], 2 * _CURVE_POINTS
+        kept = is_kept([found, logarithmic(found), logarithmic(flagged), flagged], _CURVE_POINTS)
+        fields = {
+            name + suffix: getattr(c.squared if suffix else c, name)
+            for name in ("tp", "tp_above", "fp", "fp_above", "negatives")
+            for suffix in powers.values()
+        }
+        return struct_of(fields).filter(points).filter(kept)
+
+    def masses(suffix: str) -> list[pl.Expr]:
+        tp, tp_above, fp, fp_above, negatives = (
+            field(name + suffix) for name in ("tp", "tp_above", "fp", "fp_above", "negatives")
         )
+        rest = (negatives - fp) * fp.shift(-1).is_null()
+        before = [tp_above - tp.shift(1, fill_value=0.0), fp_above - fp.shift(1, fill_value=0.0)]
+        return [*before, tp - tp_above, fp - fp_above, rest]
 
-        def masses(curve: Curve) -> list[pl.Expr]:
-            tp, tp_above, fp, fp_above = (
-                values.filter(points).filter(kept)
-                for values in (curve.tp, curve.tp_above, curve.fp, curve.fp_above)
-            )
-            rest = (curve.negatives - fp.last().fill_null(0)) * (fp.cum_count() == fp.len())
-            before = [
-                tp_above - tp.shift(1, fill_value=0.0),
-                fp_above - fp.shift(1, fill_value=0.0),
-            ]
-            return [*before, tp - tp_above, fp - fp_above, rest]
-
-        place = -3 * kept.filter(kept).cum_count().cast(pl.Int64)
-        layout = [(True, 2), (False, 2), (True, 1), (False, 1), (False, 0)]
-        return pl.list(
-            pl.struct(true=pl.lit(true), score=place + offset, mass=mass, squared=squared)
-            for (true, offset), mass, squared in zip(
-                layout, masses(c), masses(c.squared), strict=True
-            )
-        ).explode(empty_as_null=False)
-
-    return counts.ranking.evaluate(blocks, scalar=False)
+    place = -3 * field("tp").cum_count().cast(pl.Int64)
+    layout = [(True, 2), (False, 2), (True, 1), (False, 1), (False, 0)]
+    blocks = pl.list(
+        pl.struct(true=pl.lit(true), score=place + offset, mass=mass, squared=squared)
+        for (true, offset), mass, squared in zip(layout, *map(masses, powers.values()), strict=True)
+    )
+    points = counts.summary.derive(counts.ranking.evaluate(kept_points, scalar=False))
+    return points.list.eval(blocks.explode(empty_as_null=False))
 
 
 def pair_sample(counts: Counts) -> pl.Expr:

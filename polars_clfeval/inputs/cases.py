@@ -41,9 +41,7 @@ TEXT = Case(
     cs.string(include_categorical=True) | cs.enum(),
     lambda c: Column(c.expr.cast(pl.String), c.title, pl.String()),
 )
-LISTS = Case(
-    cs.list() | cs.array(), lambda c: Column(pl.concat_list(c.expr), c.title, None), lists=True
-)
+LISTS = Case(cs.list(), lambda c: Column(pl.concat_list(c.expr), c.title, None), lists=True)
 ENUM_POSITIONS = SameEnum(
     cs.enum(), lambda c: Column(c.expr.to_physical().cast(pl.Int64), c.title, pl.Int64())
 )

@@ -22,6 +22,9 @@ Reduction: TypeAlias = Literal["sum", "min", "max", "any", "constant"]
 Aggregate: TypeAlias = Callable[[pl.Expr, Reduction], pl.Expr]
 """Reduces an expression over rows, or one that asks only about dtypes, to a value per segment."""
 
+Bind: TypeAlias = Callable[[pl.Expr], pl.Expr]
+"""Has a value computed once, and gives a reference to it."""
+
 NUMBERS: tuple[Kind, ...] = ("boolean", "integer", "fraction")
 
 _SELECTORS: dict[Kind, cs.Selector] = {
@@ -116,21 +119,27 @@ class Stages:
     """Named intermediate columns, each computed once, in as few `with_columns` as possible."""
 
     def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
+        self.prefix = prefix
+        self.stages: list[list[pl.Expr]] = []
         self._depths: dict[str, int] = {}
-        self._stages: list[list[pl.Expr]] = []
 
     def bind(self, expr: pl.Expr) -> pl.Expr:
-        name = f"{self._prefix}{len(self._depths)}"
-        depth = 1 + max((self._depths.get(root, -1) for root in expr.meta.root_names()), default=-1)
-        if depth == len(self._stages):
-            self._stages.append([])
-        self._stages[depth].append(expr.alias(name))
+        name = f"{self.prefix}{len(self._depths)}"
+        depth = 1 + max((self._depths.get(root, -1) for root in self.referenced(expr)), default=-1)
+        if depth == len(self.stages):
+            self.stages.append([])
+        self.stages[depth].append(expr.alias(name))
         self._depths[name] = depth
+        return self.reference(name)
+
+    def reference(self, name: str) -> pl.Expr:
         return pl.col(name)
 
+    def referenced(self, expr: pl.Expr) -> Iterable[str]:
+        return expr.meta.root_names()
+
     def apply(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        for stage in self._stages:
+        for stage in self.stages:
             frame = frame.with_columns(stage)
         return frame
 
@@ -168,6 +177,7 @@ class Table(Context):
         self.schema = frame.collect_schema()
         self._selected: list[pl.Expr] = []
         self._stages = Stages("_row")
+        self._distinct = False
 
     def column(self, value: IntoColumn, role: str) -> Column:
         given = super().column(value, role)
@@ -199,14 +209,17 @@ class Table(Context):
     def bind(self, expr: pl.Expr) -> pl.Expr:
         return self._stages.bind(expr)
 
+    def count_duplicates(self) -> Column:
+        """Has `rows` give each distinct row once, with this column saying how often it occurs."""
+        self._distinct = True
+        return Column(pl.col("_times").cast(pl.Int64), "count", pl.Int64())
+
     def rows(self) -> pl.LazyFrame:
         """Every column that was asked for, and no other."""
         # `with_columns` stretches a literal to the frame's height, and `select` would not.
-        return self._stages.apply(
-            self.frame.with_columns(self._selected).select(
-                expr.meta.output_name() for expr in self._selected
-            )
-        )
+        names = [expr.meta.output_name() for expr in self._selected]
+        rows = self.frame.with_columns(self._selected).select(names)
+        return self._stages.apply(rows.group_by(names).len("_times") if self._distinct else rows)
 
     def _select(self, expr: pl.Expr, title: str, dtype: pl.DataType) -> Column:
         name = f"_in{len(self._selected)}"

@@ -5,9 +5,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from polars_clfeval.errors import listing, message
-from polars_clfeval.inputs.columns import Aggregate, Column, choose, negate, refuse
+from polars_clfeval.inputs.columns import Aggregate, Bind, Column, choose, negate, refuse
 from polars_clfeval.inputs.labels import Labels, as_text, equals, first_of
 
+INDICATORS = (
+    "these look like rows of 0/1 flags, but a list must hold the labels that apply. Convert with"
+    " .cast(pl.List(pl.Boolean)).list.eval(pl.element().arg_true())."
+)
 _MANY_CLASSES = 'For more than two classes pass average="macro" or labels=[...].'
 
 
@@ -47,6 +51,18 @@ def fraction_faults(
         )
 
 
+def indicator_fault(labels: Labels, lists: pl.Expr) -> pl.Expr:
+    """Check that a segment's lists of labels are not rows of a 0/1 matrix, which would pass for
+    the labels 0 and 1 and look nearly perfect."""
+    one = pl.element()
+    is_flag = one.cast(pl.String).is_in(["0", "1", "0.0", "1.0"])
+    widths = lists.list.eval(one.list.len())
+    flags = lists.list.eval(one.list.eval(is_flag).list.all()).list.all()
+    repeats = lists.list.eval(one.list.n_unique() < one.list.len()).list.any()
+    alike = widths.list.min() == widths.list.max()
+    return pl.when(flags & repeats & alike).then(message(f"{_titles(labels)}: {INDICATORS}"))
+
+
 def undeclared(labels: Labels, title: str, witness: pl.Expr) -> pl.Expr:
     return message(
         f"{title} holds the label '",
@@ -57,17 +73,17 @@ def undeclared(labels: Labels, title: str, witness: pl.Expr) -> pl.Expr:
 
 
 def binary_faults(
-    labels: Labels, present: pl.Expr | None, aggregate: Aggregate
+    labels: Labels, present: pl.Expr | None, aggregate: Aggregate, derive: Bind
 ) -> Iterator[pl.Expr]:
     """Check that there are two labels at most and that the positive one is not in doubt."""
     if labels.pos_label is None:
-        yield from _zero_one_faults(labels, present, aggregate)
+        yield from _zero_one_faults(labels, present, aggregate, derive)
     else:
-        yield from _pos_label_faults(labels, present, aggregate)
+        yield from _pos_label_faults(labels, present, aggregate, derive)
 
 
 def _zero_one_faults(
-    labels: Labels, present: pl.Expr | None, aggregate: Aggregate
+    labels: Labels, present: pl.Expr | None, aggregate: Aggregate, derive: Bind
 ) -> Iterator[pl.Expr]:
     for fault in refuse(
         negate(labels.is_numeric()),
@@ -77,40 +93,39 @@ def _zero_one_faults(
         yield aggregate(fault, "constant")
     if not any(column.could_be("integer", "fraction") for column in labels.columns):
         return
-    ends, zeros = [], []
+    lows, highs, zeros = [], [], []
     for column in labels.columns:
         values = _among(column.expr, present)
-        for end in (aggregate(values, "min"), aggregate(values, "max")):
-            number = end.cast(pl.Float64, strict=False)
-            ends.append(pl.when(number.is_not_nan()).then(number))
+        lows.append(aggregate(values, "min").cast(pl.Float64, strict=False))
+        highs.append(aggregate(values, "max").cast(pl.Float64, strict=False))
         zeros.append(aggregate(_among(equals(column, 0), present), "any"))
-    low, high, zero = pl.min_horizontal(ends), pl.max_horizontal(ends), pl.any_horizontal(zeros)
-    wrong = (low < -1) | (high > 1) | ((low < 0) & zero)
-    found = [pl.when(wrong).then(value) for value in (low, pl.when(zero).then(0.0), high)]
-    shown = _found([value.cast(pl.Int128, strict=False) for value in found])
-    yield pl.when(wrong).then(
-        message(
-            f"{_titles(labels)}: found labels such as ",
-            shown.cast(pl.List(pl.String)).list.join(", "),
-            ", but binary labels are 0 and 1, or -1 and 1. For two other labels name the positive"
-            f" one with pos_label=. {_MANY_CLASSES}",
-        )
+    # These pass over NaN, as `min` and `max` do, unless there is nothing else.
+    low, high = derive(pl.min_horizontal(lows)), derive(pl.max_horizontal(highs))
+    zero = derive(pl.any_horizontal(zeros))
+    wrong = high.is_not_nan() & ((low < -1) | (high > 1) | ((low < 0) & zero))
+    found = [low, pl.when(zero & (low < 0) & (high > 0)).then(0), pl.when(high > low).then(high)]
+    shown = (value.cast(pl.Int128, strict=False) for value in found)
+    yield message(
+        f"{_titles(labels)}: found labels such as ",
+        pl.when(wrong).then(pl.concat_str(shown, separator=", ", ignore_nulls=True)),
+        ", but binary labels are 0 and 1, or -1 and 1. For two other labels name the positive"
+        f" one with pos_label=. {_MANY_CLASSES}",
     )
 
 
 def _pos_label_faults(
-    labels: Labels, present: pl.Expr | None, aggregate: Aggregate
+    labels: Labels, present: pl.Expr | None, aggregate: Aggregate, derive: Bind
 ) -> Iterator[pl.Expr]:
     positive, others, seen = labels.positive, [], []
     for column in labels.columns:
         is_positive = equals(column, positive)
         other = _among(pl.when(~is_positive & column.known()).then(column.expr), present)
         ends = [aggregate(other, "min"), aggregate(other, "max")]
-        others += [as_text(Column(end, column.title, column.dtype)) for end in ends]
+        others += [derive(as_text(Column(end, column.title, column.dtype))) for end in ends]
         seen.append(aggregate(_among(is_positive, present), "any"))
-    other = pl.coalesce(others)
-    several = pl.any_horizontal(value != other for value in others)
-    found = _found([pl.when(several).then(value) for value in others]).list.join("', '")
+    other = derive(pl.coalesce(others))
+    several = derive(pl.any_horizontal(value != other for value in others))
+    found = derive(_found([pl.when(several).then(value) for value in others]).list.join("', '"))
     start = f"{_titles(labels)}: pos_label is {positive!r}, "
     yield pl.when(several & ~pl.any_horizontal(seen)).then(
         message(start + "but the labels found are '", found, "'. Make pos_label one of them.")

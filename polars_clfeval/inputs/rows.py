@@ -18,7 +18,9 @@ from polars_clfeval.inputs.columns import (
     IntoColumn,
     IntoColumns,
     Table,
+    refuse,
 )
+from polars_clfeval.inputs.label_faults import INDICATORS
 from polars_clfeval.inputs.labels import (
     Label,
     Labels,
@@ -153,7 +155,7 @@ class Rows:
         return condition if self.present is None else condition & self.present
 
     def with_fractional_counts(self) -> "Rows":
-        return replace(self, weights=replace(self.weights, whole=False))
+        return replace(self, weights=replace(self.weights, counted_by="bootstrap"))
 
     def as_labels(self) -> "Rows":
         """The same rows with a threshold's predictions, and so the truth, as Boolean labels."""
@@ -178,6 +180,11 @@ class Rows:
     def top_label(self) -> "Rows":
         """Whether the highest-scored class is the true one, against that score."""
         scores = self.require_class_scores()
+        if self.multilabel:
+            raise ClfError(
+                f"{self.require_truth().title} holds lists, so no row has one top label. Calibrate"
+                " a label at a time, with pl.col(...).list.contains(label) and its score."
+            )
         confidence = self.context.bind(scores.vector.list.max())
         dtype = scores.column(0).dtype or pl.Float64()
         dtype = dtype if dtype.is_float() else pl.Float64()
@@ -228,6 +235,8 @@ class Rows:
 
     def schema_faults(self) -> Iterator[pl.Expr]:
         yield from self.labels.schema_faults()
+        for column in self.labels.columns if self.multilabel else ():
+            yield from refuse(column.is_a("boolean"), f"{column.title}: {INDICATORS}")
         yield from self.weights.schema_faults()
         if self.threshold is not None:
             yield from self.threshold.require(*NUMBERS, remedy="A threshold is a number: cast it.")
@@ -278,16 +287,20 @@ def read_rows(context: Context, inputs: Inputs) -> Rows:
         if pred is None and not multilabel:
             pred, pred_known = _highest_scored(class_scores), known[class_scores.title]
     if inputs.threshold is not None:
-        if score is None or y_pred is not None:
+        if y_pred is not None or (score is None and not multilabel):
             raise ClfError(
-                "threshold turns one y_score column into predictions. Pass it with y_score= and"
-                " without y_pred or class scores."
+                "threshold turns y_score into predictions: pass it without y_pred. Of class scores"
+                " the highest is the prediction, unless the truth is lists of labels."
             )
         threshold = _read_threshold(context, inputs.threshold)
-        flagged = at_least(score, threshold)
         if isinstance(inputs.threshold, str | pl.Expr):
             known[threshold.title] = threshold.known()
-            pred_known &= threshold.known()
+        if score is not None:
+            flagged = at_least(score, threshold)
+        elif class_scores is not None:
+            pred, pred_known = _meeting(class_scores, threshold), known[class_scores.title]
+        if threshold.title in known:
+            pred_known &= known[threshold.title]
     if pred is None and y_score is None:
         raise ClfError("There is nothing to evaluate. Pass y_pred, y_score or both.")
 
@@ -368,6 +381,16 @@ def _highest_scored(scores: ClassScores) -> Column:
     best = pl.when(scores.best < len(labels)).then(scores.best)
     places = pl.int_range(len(labels), eager=True, dtype=pl.get_index_type())
     return Column(best.replace_strict(places, labels, default=None), scores.title, labels.dtype)
+
+
+def _meeting(scores: ClassScores, threshold: Column) -> Column:
+    """The list of labels whose scores meet the threshold."""
+    labels = pl.Series(scores.labels, strict=False)
+    met = pl.list(
+        pl.when(at_least(scores.column(index), threshold)).then(pl.lit(label, labels.dtype))
+        for index, label in enumerate(labels)
+    )
+    return Column(met.list.drop_nulls(), scores.title, pl.List(labels.dtype))
 
 
 def _read_threshold(context: Context, threshold: Any) -> Column:

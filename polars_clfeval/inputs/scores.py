@@ -116,6 +116,11 @@ class ClassScores:
         """Each row's scores as a list of Float64."""
         if isinstance(self.given, Column):
             vector = self.given.expr
+            if self.given.dtype is None:
+                # A single score must reach the check that refuses it, and a cast would fail first.
+                is_array = pl.dtype_of(vector).matches(cs.array())
+                as_list = pl.concat_list(vector).cast(pl.List(pl.Float64), strict=False)
+                vector = choose(is_array, vector.cast(pl.List(pl.Float64), strict=False), as_list)
         else:
             vector = pl.concat_arr(column.number() for column in self.given)
         return self.context.bind(vector.cast(pl.List(pl.Float64), strict=False))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
@@ -18,8 +19,8 @@ COUNT_LIMIT = 2**53
 class Weights:
     weight: Column | None = None
     count: Column | None = None
-    whole: bool = True
-    """False in a bootstrap's replicates, whose rows count for fractions."""
+    counted_by: Literal["user", "table", "bootstrap"] = "user"
+    """The table's own counts need no checks, and a bootstrap's rows count for fractions."""
 
     @property
     def weighted(self) -> bool:
@@ -35,7 +36,9 @@ class Weights:
         """How many rows this row stands for; None for one."""
         if self.count is None:
             return None
-        return self.count.number().cast(pl.Int64 if self.whole else pl.Float64, strict=False)
+        return self.count.number().cast(
+            pl.Float64 if self.counted_by == "bootstrap" else pl.Int64, strict=False
+        )
 
     def mass(self, power: int = 1) -> pl.Expr | None:
         """The sum of the weights, or of their squares, of those rows; None for one."""
@@ -47,6 +50,8 @@ class Weights:
 
     def present(self) -> pl.Expr | None:
         """False where a zero makes the row absent; None if nothing can."""
+        if self.counted_by == "table":
+            return None
         given = [column for column in (self.weight, self.count) if column is not None]
         return pl.all_horizontal(c.number().ne_missing(0.0) for c in given) if given else None
 
@@ -73,7 +78,7 @@ class Weights:
                 f". Rescale the weights so that it lies between {1 / WEIGHT_LIMIT:g} and"
                 f" {WEIGHT_LIMIT:g}; their scale changes no rate.",
             )
-        if self.count is not None:
+        if self.count is not None and self.counted_by == "user":
             count, title = self.count.number(), self.count.title
             whole = (count >= 0) & (count <= COUNT_LIMIT) & (count == count.floor())
             yield message(
