@@ -11,9 +11,11 @@ from polars_clfeval.catalog.rates import fpr, precision, recall, tpr
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.lists import Getter, struct_of
 from polars_clfeval.counts.segment import Counts
-from polars_clfeval.counts.thinning import is_kept, logarithmic
+from polars_clfeval.counts.thinning import kept_places, logarithmic, rate_of
 from polars_clfeval.errors import require_whole
 from polars_clfeval.inputs.columns import Stages
+
+MAX_POINTS = 1_000_000
 
 
 def _points(counts: Counts, *, roc: bool, max_points: int | None) -> dict[str, pl.Expr]:
@@ -30,9 +32,11 @@ def _points(counts: Counts, *, roc: bool, max_points: int | None) -> dict[str, p
     if max_points is not None:
 
         def kept(get: Getter) -> pl.Expr:
-            found, flagged = (get(name) / get(name).last() for name in ("tp", "fp"))
+            found, flagged = (rate_of(get(name), get(name).last()) for name in ("tp", "fp"))
             third = flagged if roc else logarithmic(found)
-            return is_kept([found, logarithmic(flagged), third], max_points - roc).arg_true()
+            return kept_places(
+                [found, logarithmic(flagged), third], get("tp").len(), max_points - roc
+            )
 
         keep = derive(ranking.transform(kept))
         lists = {name: values.list.gather(keep) for name, values in lists.items()}
@@ -48,7 +52,7 @@ def _curve(
     segments: Segments, rates: list[CellMetric], *, roc: bool, max_points: int | None
 ) -> pl.LazyFrame:
     if max_points is not None:
-        require_whole("max_points", max_points, 3 if roc else 2)
+        require_whole("max_points", max_points, 3 if roc else 2, MAX_POINTS)
     counts, scores = segments.count({"all_points"}), segments.rows.class_scores
     columns: dict[str, pl.Expr] = {}
     if scores is None:

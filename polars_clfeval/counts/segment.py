@@ -1,6 +1,6 @@
 """Everything that a formula can ask about one segment's rows."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -22,7 +22,7 @@ from polars_clfeval.inputs.label_faults import (
     indicator_fault,
     undeclared,
 )
-from polars_clfeval.inputs.labels import element_of
+from polars_clfeval.inputs.labels import element_of, equals
 from polars_clfeval.inputs.rows import Rows
 from polars_clfeval.inputs.scores import probability_fault, ranked
 
@@ -216,6 +216,9 @@ class Counts:
         """A list of structs: canonical labels `true` and `pred`, and their `mass`."""
         rows, amounts = self.rows.as_labels(), self._pair_amounts
         columns = {"true": rows.require_truth(), "pred": rows.require_pred()}
+        zero_one = None
+        if rows.labels.dtypes is None and not rows.multilabel:
+            zero_one, amounts = self._zero_one_pairs(amounts)
         found = self.summary.table({side: c.expr for side, c in columns.items()}, amounts)
 
         if rows.multilabel and rows.labels.is_numeric() is not False:
@@ -234,7 +237,8 @@ class Counts:
         entry = struct_of(
             {n: field(n) for n in amounts} | {side: canonical(side) for side in columns}
         )
-        pairs = self.summary.derive(found.list.eval(entry))
+        pairs = found.list.eval(entry)
+        pairs = self.summary.derive(pairs if zero_one is None else pl.concat_list(pairs, zero_one))
         counted = pairs.list.filter(field("mass") > 0) if "selection" in self.needs else pairs
         sides = [
             counted.list.eval(
@@ -248,6 +252,25 @@ class Counts:
             class_faults(rows.labels, distinct, self.summary.aggregate, ordered=ordered)
         )
         return pairs
+
+    def _zero_one_pairs(self, amounts: Mapping[str, Amount]) -> tuple[pl.Expr, dict[str, Amount]]:
+        """The pairs of the labels 0 and 1, and the amounts of all other rows.
+
+        An expression cannot know that numbers are binary, but they mostly are, and masks count
+        those many times faster than hashing.
+        """
+        true, pred = self.rows.require_truth(), self.rows.require_pred()
+        masks = {(a, b): equals(true, a) & equals(pred, b) for a in (0, 1) for b in (0, 1)}
+        pairs = pl.list(
+            struct_of(
+                {n: self.summary.total(Amount(a.where & mask, a.each)) for n, a in amounts.items()}
+                | {"true": pl.lit(str(labels[0])), "pred": pl.lit(str(labels[1]))}
+            )
+            for labels, mask in masks.items()
+        )
+        others = ~pl.any_horizontal(masks.values()).fill_null(False)
+        occurring = pairs.list.filter(pl.any_horizontal(field(name) > 0 for name in amounts))
+        return occurring, {n: Amount(a.where & others, a.each) for n, a in amounts.items()}
 
     def class_table(self, declared: pl.Series | None = None) -> pl.Expr:
         amounts, derive = list(self._pair_amounts), self.summary.derive

@@ -11,7 +11,7 @@ from polars_clfeval.counts.lists import field, increments, struct_of
 from polars_clfeval.counts.ranks import Curve
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.summary import Amount
-from polars_clfeval.counts.thinning import is_kept, logarithmic
+from polars_clfeval.counts.thinning import kept_places, logarithmic, rate_of
 from polars_clfeval.errors import message
 from polars_clfeval.inputs.labels import element_of
 from polars_clfeval.inputs.scores import ranked
@@ -109,14 +109,18 @@ def curve_sample(counts: Counts, *, every_score: bool) -> pl.Expr:
 
     def kept_points(c: Curve) -> pl.Expr:
         points = increments(c.tp + c.fp if every_score else c.tp) > 0
-        found, flagged = (c.tp / c.positives).filter(points), (c.fp / c.negatives).filter(points)
-        kept = is_kept([found, logarithmic(found), logarithmic(flagged), flagged], _CURVE_POINTS)
+        found, flagged = (
+            rate_of(c.tp.filter(points), c.positives),
+            rate_of(c.fp.filter(points), c.negatives),
+        )
+        measures = [found, logarithmic(found), logarithmic(flagged), flagged]
+        kept = kept_places(measures, points.sum(), _CURVE_POINTS)
         fields = {
             name + suffix: getattr(c.squared if suffix else c, name)
             for name in ("tp", "tp_above", "fp", "fp_above", "negatives")
             for suffix in powers.values()
         }
-        return struct_of(fields).filter(points).filter(kept)
+        return struct_of(fields).filter(points).gather(kept)
 
     def masses(suffix: str) -> list[pl.Expr]:
         tp, tp_above, fp, fp_above, negatives = (

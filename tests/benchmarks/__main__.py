@@ -47,9 +47,16 @@ def print_row(values):
     print("| " + " | ".join(values) + " |", flush=True)
 
 
+def chooses(word, module, name):
+    """The name of a module chooses that module; any other word, the jobs that mention it."""
+    if f"jobs_{word}" in discover():
+        return module == f"jobs_{word}"
+    return word.lower() in name.lower()
+
+
 def main():
     parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("words", nargs="*", help="run jobs whose module and name hold all of these")
+    parser.add_argument("words", nargs="*", help="a module, or words in a job's name")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply each job's rows by this")
     arguments = parser.parse_args()
 
@@ -58,7 +65,7 @@ def main():
         chosen = [
             job
             for job in jobs_of(module)
-            if all(word.lower() in f"{module} {job.name}".lower() for word in arguments.words)
+            if all(chooses(word, module, job.name) for word in arguments.words)
         ]
         if chosen:
             print(f"\n## {module.removeprefix('jobs_')}\n")
