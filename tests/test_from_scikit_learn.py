@@ -80,6 +80,12 @@ class TestDeliberateDifferences:
         assert ours(ce.kappa_linear, *data, labels=[1, 2, 10]) == by_rank
         assert "order" in refused(ce.kappa_linear, ["a", "b"], ["a", "b"])
 
+    def test_a_row_without_labels_in_label_ranking(self):
+        scores = [[0.2, 0.8], [0.2, 0.8]]
+        assert sk.label_ranking_average_precision_score([[1, 0], [0, 0]], scores) == 0.75
+        options = {"labels": ["a", "b"], "average": "samples"}
+        assert ours(ce.average_precision, [["a"], []], scores, **options) == 0.5
+
     def test_nan_scores(self):
         data = [1, 0, 0], [0.9, 0.1, nan]
         assert ours(ce.roc_auc, *data) == 1
