@@ -1,6 +1,5 @@
 """Paired comparison of models, against statsmodels, pROC and brute force."""
 
-import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -10,6 +9,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 import polars_clfeval as ce
+from tests.benchmarks.coverage import false_alarms
 from tests.oracles import wins
 from tests.strategies import assert_same_frames, logs
 from tests.test_laws import KINDS
@@ -118,19 +118,10 @@ def test_count_equals_repeating_rows():
 
 
 def test_equal_models_are_rarely_told_apart():
-    random, rows, runs = np.random.default_rng(0), 80, 300
-    y = random.random(rows * runs) < 0.3
-    shared = random.normal(size=len(y)) + 1.5 * y
-    frame = pl.DataFrame({"y": y, **{name: shared + random.normal(size=len(y)) for name in "ab"}})
-    result = frame.clf.compare(
-        "y",
-        y_score=["a", "b"],
-        threshold=0.75,
-        by=pl.int_range(pl.len()) // rows,
-        metrics=["accuracy", "f1", "roc_auc"],
-        ci=ce.Interval(replicates=200),
+    shares = false_alarms(
+        80, 300, metrics=["accuracy", "f1", "roc_auc"], ci=ce.Interval(replicates=200)
     )
-    assert 0.005 < (result["p_value"] < 0.05).mean() <= 0.06
+    assert 0.005 < sum(shares.values()) / 3 <= 0.06
 
 
 @pytest.mark.parametrize(

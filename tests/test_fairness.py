@@ -176,6 +176,14 @@ def test_references():
         audit(frame, reference=("b", "c"))
 
 
+def test_a_tiny_group_need_not_be_the_highest():
+    frame = selections(a=(300, 1000), b=(600, 1000), tiny=(2, 2))
+    assert audit(frame, reference=ce.HIGHEST)["ratio"].to_list() == [0.3, 0.6, 1]
+    result = audit(frame, reference=ce.HIGHEST, min_size=30)
+    assert result["ratio"].to_list() == [0.5, 1, 1 / 0.6]
+    assert result["ratio_high"][0] < 0.8
+
+
 def test_a_reference_absent_from_one_segment_gives_nulls_there():
     frame = pl.DataFrame({"by": [1, 1, 2], "g": list("aba"), "p": [1, 1, 0]})
     result = frame.clf.fairness(None, "p", sensitive="g", by="by", reference="b")

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import polars_clfeval as ce
 from polars_clfeval.catalog.lookup import example_of
 from tests import oracles
-from tests.strategies import BINARY_SPELLINGS, CLASSES, logs, respelled, same
+from tests.strategies import BINARY_SPELLINGS, CLASSES, assert_same_frames, logs, respelled, same
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -182,3 +182,13 @@ def test_scores_within_each_row_of_labels(frame, weight):
     assert same(ours[1], sk.roc_auc_score(y, s, average="samples", sample_weight=w))
     assert same(ours[2], sk.label_ranking_average_precision_score(y, s, sample_weight=w))
     assert same(ours[3], sk.f1_score(y, s >= 0.25, average="micro", sample_weight=w))
+    assert same(frame.select(ce.f1("y", y_score="s", average="micro", **options)).item(), ours[3])
+
+
+@given(logs("multilabel", min_rows=4), weights)
+def test_scores_per_label_need_no_prediction(frame, weight):
+    options = {"y_score": "s", "labels": CLASSES, "sample_weight": weight}
+    alone, with_threshold = (frame.clf.per_class("y", threshold=t, **options) for t in (None, 0.3))
+    assert alone["tp"].null_count() == len(CLASSES)
+    shared = ["label", "support", "roc_auc", "average_precision"]
+    assert_same_frames(alone.select(shared), with_threshold.select(shared))

@@ -14,7 +14,7 @@ from polars_clfeval.catalog.kinds import CellMetric
 from polars_clfeval.catalog.lookup import IntoMetrics
 from polars_clfeval.catalog.metric import Average, Metric
 from polars_clfeval.counts.cells import CELLS
-from polars_clfeval.errors import ClfError, message, passes
+from polars_clfeval.errors import ClfError, message, passes, require_whole
 from polars_clfeval.inference.estimates import contain
 from polars_clfeval.inference.interval import Estimate, Interval
 from polars_clfeval.inference.proportions import difference_bounds, p_from_bounds, ratio_bounds
@@ -122,7 +122,11 @@ def _require_reference(frame: pl.LazyFrame, segments: Segments, reference: Any) 
 
 
 def _against_reference(
-    frame: pl.LazyFrame, segments: Segments, metrics: Sequence[Metric], reference: Any
+    frame: pl.LazyFrame,
+    segments: Segments,
+    metrics: Sequence[Metric],
+    reference: Any,
+    min_size: int,
 ) -> pl.LazyFrame:
     """A row per group and metric: `own` and `other` measurements, and `is_reference`."""
     window = by_keys(segments) or [pl.col("size").is_null()]
@@ -134,14 +138,15 @@ def _against_reference(
 
     def pair(index: int, metric: Metric) -> pl.Expr:
         own = pl.col(f"m{index}")
+        eligible = pl.when(own.struct["n"] >= min_size).then(own.struct["value"])
         # Groups are in order, so of equals the first is taken.
-        place = (own.struct["value"] if reference is HIGHEST else named).arg_max()
+        place = (eligible if reference is HIGHEST else named).arg_max()
         return pl.struct(
             metric=pl.lit(metric.name),
             own=own,
             other=own.get(place).over(window),
             is_reference=(pl.int_range(pl.len()) == place).over(window),
-            n_groups=own.struct["value"].count().over(window),
+            n_groups=eligible.count().clip(2).over(window),
             span=pl.lit(metric.bounds[1] - metric.bounds[0]),
         )
 
@@ -177,18 +182,20 @@ def contrast(
     segments: Segments,
     wanted: IntoMetrics | None,
     reference: Any,
+    min_size: int,
     average: Average | None,
     zero_division: float | None,
     interval: Interval | None,
     *,
     negatives_selected: bool = False,
 ) -> pl.LazyFrame:
+    require_whole("min_size", min_size, 0)
     default = [name for name in default_metrics(segments.rows, average) if name not in CELLS]
     asked = numeric_metrics("A contrast", default if wanted is None else wanted)
     if negatives_selected:
         asked = [selecting_negatives(metric) for metric in asked]
     frame, metrics = measure_groups(segments, asked, average, zero_division, interval)
-    frame = _against_reference(frame, segments, metrics, reference)
+    frame = _against_reference(frame, segments, metrics, reference, min_size)
 
     a, b = pl.col("own").struct, pl.col("other").struct
     ours, theirs = a["part"] * b["whole"], b["part"] * a["whole"]

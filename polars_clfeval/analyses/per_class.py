@@ -16,7 +16,7 @@ from polars_clfeval.analyses.metrics import RANKING
 from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.catalog.kinds import CountMetric, ScoreMetric
 from polars_clfeval.catalog.lookup import IntoMetrics
-from polars_clfeval.counts.cells import Cells
+from polars_clfeval.counts.cells import CELLS, Cells
 from polars_clfeval.counts.lists import field, struct_of
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
@@ -56,6 +56,28 @@ def _resample_clusters(
     )
 
 
+def _in_order(counts: Counts) -> pl.Expr:
+    """A list of structs: each `label` to show, its `support` and its cells."""
+    scores, labels = counts.rows.class_scores, counts.rows.as_labels().labels
+    table = counts.class_table(labels.complete if scores is None else labels.series(scores.labels))
+    table = table.list.eval(pl.element().struct.with_fields(support=field("tp") + field("fn")))
+    return table.list.eval(pl.element().sort_by(in_label_order(labels, field("label"))))
+
+
+def _supports(counts: Counts) -> pl.Expr:
+    """The same with null cells, for lists of labels that have scores but no threshold."""
+    labels = counts.rows.labels.series(counts.rows.require_class_scores().labels)
+    cells = dict.fromkeys(CELLS, pl.lit(None, pl.Float64 if counts.weighted else pl.Int64))
+
+    def entry(index: int) -> pl.Expr:
+        support = counts.mass(counts.against_rest(index).rows.actual & counts.rows.used)
+        return struct_of(
+            {"label": pl.lit(labels[index], labels.dtype), "support": support, **cells}
+        )
+
+    return pl.list(map(entry, range(len(labels))))
+
+
 def per_class(
     segments: Segments,
     wanted: IntoMetrics | None,
@@ -63,7 +85,9 @@ def per_class(
     interval: Interval | None,
 ) -> pl.LazyFrame:
     rows = segments.rows
-    default = DEFAULT_METRICS + (RANKING if rows.class_scores is not None else [])
+    only_scores = rows.multilabel and not rows.has_prediction
+    default = [] if only_scores else DEFAULT_METRICS
+    default = default + (RANKING if rows.class_scores is not None else [])
     metrics = row_metrics(
         "per_class", default if wanted is None else wanted, zero_division, ["label", "support"]
     )
@@ -71,12 +95,8 @@ def per_class(
     of_counts = [of_cells("per_class", m) for m in metrics if not isinstance(m, ScoreMetric)]
     counts = segments.count(row_needs(metrics, interval))
 
-    labels = rows.as_labels().labels
-    listed = (
-        labels.complete if rows.class_scores is None else labels.series(rows.class_scores.labels)
-    )
-    in_order = pl.element().sort_by(in_label_order(labels, field("label")))
-    lists = {"class": segments.summary.derive(counts.class_table(listed).list.eval(in_order))}
+    classes = _supports(counts) if only_scores and not of_counts else _in_order(counts)
+    lists = {"class": segments.summary.derive(classes)}
     values, margins = {}, None
     if of_scores:
         lists["scored"], names = _of_class_scores(counts, of_scores, interval)
@@ -89,7 +109,7 @@ def per_class(
 
     stages, cells = Stages("_value"), Cells(pl.col("class").struct.field, counts.weighted)
     values |= cell_columns(of_counts, cells, interval, stages.bind, margins)
-    columns = {"label": cells.get("label"), "support": cells.get("tp") + cells.get("fn")}
+    columns = {"label": cells.get("label"), "support": cells.get("support")}
     asked = (metric.name + end for metric in metrics for end in ("", "_low", "_high"))
     columns |= four_cells(cells) | {name: values[name] for name in asked if name in values}
     return segments.result(stages.apply(frame), columns)

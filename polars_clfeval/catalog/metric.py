@@ -12,10 +12,11 @@ import polars.selectors as cs
 from polars_clfeval.counts.segment import Counts, Need
 from polars_clfeval.counts.summary import Aggregation
 from polars_clfeval.errors import ClfError, message, raising, require_choice, require_number
+from polars_clfeval.inputs.arguments import read_rows
 from polars_clfeval.inputs.cases import BOOLEANS, LISTS, Case
 from polars_clfeval.inputs.columns import Context, IntoColumn, choose
 from polars_clfeval.inputs.labels import Label, as_labels
-from polars_clfeval.inputs.rows import Inputs, Missing, Rows, read_rows
+from polars_clfeval.inputs.rows import Inputs, Missing, Rows
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
 
 Average: TypeAlias = Literal["macro", "micro", "weighted", "samples"]
@@ -150,7 +151,10 @@ class Metric(ABC):
             value = metric.value(Counts.checked(rows, summary, needs))
             return summary.evaluate(value, metric.finish), rows, metric
 
-        expr, rows, metric = build(Context())
+        # A threshold on class scores has a meaning only for lists of labels.
+        class_scores = isinstance(y_score, Mapping) or (declared is not None and pos_label is None)
+        on_lists = threshold is not None and y_score is not None and class_scores
+        expr, rows, metric = build(LISTS if on_lists else Context())
         given = [column.expr for column in rows.given_labels]
         for case in metric.cases() if given else ():
             try:

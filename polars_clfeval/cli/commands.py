@@ -17,6 +17,7 @@ from polars_clfeval.namespace import clf
 
 __all__ = ["main"]
 
+_reference_size = flag.whole("--min-size", help="The fewest rows of a highest reference group.")
 _measures = flag.group(flag.metrics, flag.average, flag.zero_division, flag.interval)
 _files = flag.group(flag.gated_output, flag.source)
 
@@ -91,7 +92,7 @@ def compare(**parsed: Any) -> None:
 @main.command()
 @flag.group(flag.optional_truth, flag.model)
 @flag.several("--across", help="The columns whose values form the groups; by default --time.")
-@flag.group(flag.reference, _measures, flag.rows, _files)
+@flag.group(flag.reference, _reference_size, _measures, flag.rows, _files)
 def contrast(**parsed: Any) -> None:
     """Groups, such as weeks or A/B arms, against a reference."""
     across, time = parsed["across"], parsed["time"]
@@ -103,7 +104,7 @@ def contrast(**parsed: Any) -> None:
 
 @main.command()
 @flag.group(flag.optional_truth, flag.model, flag.sensitive, flag.reference, flag.favorable)
-@flag.group(_measures, flag.rows, _files)
+@flag.group(_reference_size, _measures, flag.rows, _files)
 def fairness(**parsed: Any) -> None:
     """Selection and error rates of groups, against a reference."""
     run(Verb("fairness", ["metric"]), parsed)

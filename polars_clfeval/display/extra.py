@@ -10,5 +10,5 @@ def require_plot_extra(*modules: str) -> None:
         if find_spec(module) is None:
             raise ClfError(
                 f"Charts and the report need {module}, which is not installed. Install this package"
-                ' with its extra "plot": in its folder, run pip install ".[plot]".'
+                ' with its extra "plot": in a clone, run pip install ".[plot]".'
             )

@@ -21,9 +21,10 @@ from polars_clfeval.counts.segment import Counts, Need
 from polars_clfeval.counts.summary import Grouping
 from polars_clfeval.inference.cell_bootstrap import evaluate_cells
 from polars_clfeval.inference.draws import PRIOR_ROWS, Floats, Integers, incidence
+from polars_clfeval.inputs.arguments import read_rows
 from polars_clfeval.inputs.columns import Table
 from polars_clfeval.inputs.labels import Labels
-from polars_clfeval.inputs.rows import Inputs, read_rows
+from polars_clfeval.inputs.rows import Inputs
 
 _BLOCKS = 256
 _RECOMBINED_ROWS = 32

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from polars_clfeval.errors import ClfError
+from polars_clfeval.inputs.arguments import read_rows
 from polars_clfeval.inputs.columns import Context, IntoColumn
-from polars_clfeval.inputs.rows import Inputs, Rows, read_rows
+from polars_clfeval.inputs.rows import Inputs, Rows
 from polars_clfeval.inputs.scores import IntoScores
 
 Models: TypeAlias = dict[str, tuple[IntoColumn | None, IntoScores | None]]

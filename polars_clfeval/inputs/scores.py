@@ -26,7 +26,7 @@ _REMEDY = "Scores are numbers: cast it."
 
 
 def score_faults(score: Column) -> Iterator[pl.Expr]:
-    remedy = f"{_REMEDY} For a list of class scores, name their classes with labels=[...]."
+    remedy = "A score is one number; for a list of class scores, name their classes with labels=."
     return score.require(*NUMBERS, remedy=remedy)
 
 

@@ -65,6 +65,7 @@ class ComparisonVerbs(Verbs[Frame]):
         *,
         across: IntoColumns,
         reference: Any = None,
+        min_size: int = 1,
         y_score: IntoScores | None = None,
         by: IntoColumns = None,
         metrics: IntoMetrics | None = None,
@@ -90,6 +91,8 @@ class ComparisonVerbs(Verbs[Frame]):
         reference
             A group's value; a tuple or dict of values for several columns; `(None,)` for the null
             group; or `ce.HIGHEST`. By default, each segment's largest group.
+        min_size
+            A group with fewer rows is still listed, but `ce.HIGHEST` passes over it.
 
         Examples
         --------
@@ -100,7 +103,7 @@ class ComparisonVerbs(Verbs[Frame]):
         """
         segments, interval = self._segments(locals()), as_interval(ci)
         return self._finish(
-            contrast(segments, metrics, reference, average, zero_division, interval)
+            contrast(segments, metrics, reference, min_size, average, zero_division, interval)
         )
 
     def fairness(
@@ -110,6 +113,7 @@ class ComparisonVerbs(Verbs[Frame]):
         *,
         sensitive: IntoColumns,
         reference: Any = None,
+        min_size: int = 1,
         favorable: Label | None = None,
         y_score: IntoScores | None = None,
         by: IntoColumns = None,
@@ -154,6 +158,7 @@ class ComparisonVerbs(Verbs[Frame]):
             segments,
             metrics,
             reference,
+            min_size,
             average,
             zero_division,
             as_interval(ci),

@@ -165,9 +165,32 @@ def print_special_cases(runs):
         print(f"| {title} | " + ", ".join(f"`{n}` {percent(s)}" for n, s in shares.items()) + " |")
 
 
+def false_alarms(rows, runs, **options):
+    """For each metric, how often `compare` tells two equally good models apart at 5%."""
+    random = np.random.default_rng(rows)
+    y = random.random(rows * runs) < 0.3
+    shared = random.normal(size=len(y)) + 1.5 * (y - 0.5)
+    scores = {name: expit(shared + random.normal(size=len(y))) for name in "ab"}
+    run = pl.int_range(pl.len()) // rows
+    frame = pl.DataFrame({"y": y, **scores})
+    result = frame.clf.compare("y", y_score=["a", "b"], threshold=0.5, by=run, **options)
+    return dict(
+        result.group_by("metric", maintain_order=True).agg((pl.col("p_value") < 0.05).mean()).rows()
+    )
+
+
+def print_false_alarms(runs):
+    names = ["accuracy", "recall", "f1", "mcc", "roc_auc", "average_precision"]
+    print("\n| rows | false alarms of `compare` |\n|--:|---|")
+    for rows in (50, 1000):
+        shares = false_alarms(rows, runs, metrics=names)
+        print(f"| {rows:,} | " + ", ".join(f"`{n}` {percent(s)}" for n, s in shares.items()) + " |")
+
+
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print_grid("binary", binary_grid, runs)
     print_grid("3 or 10 classes", multiclass_grid, runs)
     print_grid("5 labels", multilabel_grid, runs)
     print_special_cases(runs)
+    print_false_alarms(runs)

@@ -1,0 +1,39 @@
+"""A small, seeded version of the coverage simulation."""
+
+import polars_clfeval as ce
+from tests.benchmarks import coverage as simulation
+
+QUICK = ce.Interval(replicates=200)
+
+
+def assert_covers(shares):
+    """At 200 runs, an interval that truly covers 95% stays above 90%."""
+    assert min(shares.values()) >= 0.9, shares
+    assert sum(shares.values()) / len(shares) < 0.99, shares
+
+
+def run(draw, names, rows, ci=QUICK, **options):
+    return simulation.coverage(draw, names, rows, 200, 100_000, ci, **options)
+
+
+def test_fifty_rows():
+    assert_covers(run(simulation.binary(0.3, 1.5), simulation.BINARY, 50))
+
+
+def test_three_classes():
+    assert_covers(run(simulation.multiclass(3, 2), simulation.OF_LABELS, 50, labels=range(3)))
+
+
+def test_two_hundred_classes():
+    assert_covers(run(simulation.many_classes, ["f1_macro", "kappa"], 2000))
+
+
+def test_down_sampled_negatives():
+    rates = ["precision", "recall", "f1", "mcc"]
+    assert_covers(run(simulation.down_sampled(1.5), rates, 1000, sample_weight="w"))
+
+
+def test_clusters_cover_where_rows_alone_do_not():
+    by_user = ce.Interval(replicates=200, cluster="user")
+    assert_covers(run(simulation.clustered, ["accuracy", "precision", "kappa"], 2000, by_user))
+    assert run(simulation.clustered, ["accuracy"], 2000)["accuracy"] < 0.85
