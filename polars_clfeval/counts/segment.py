@@ -128,11 +128,18 @@ class Counts:
     def _cell(self, name: str) -> pl.Expr:
         if name not in self._cells:
             cell, _, squared = name.partition("_")
-            if name == "tn" and not self.weighted:
-                self._cells[name] = self.n - self._cell("tp") - self._cell("fp") - self._cell("fn")
+            if name in ("fp", "fn", "tn") and not self.weighted:
+                self._cells[name] = self._by_subtraction(name)
             else:
                 self._cells[name] = self.mass(self.in_cell(cell), 2 if squared else 1)
         return self._cells[name]
+
+    def _by_subtraction(self, name: str) -> pl.Expr:
+        """Whole counts subtract exactly, and a margin takes fewer masks than a cell."""
+        if name == "tn":
+            return self.n - self._cell("tp") - self._cell("fp") - self._cell("fn")
+        side = self.rows.predicted if name == "fp" else self.rows.actual
+        return self.size(side & self.rows.used) - self._cell("tp")
 
     def in_cell(self, cell: str) -> pl.Expr:
         rows = self.rows

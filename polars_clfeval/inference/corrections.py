@@ -26,7 +26,9 @@ def for_segment(
 ) -> Bounds:
     kind = kind_of(metric, counts)
     if kind == "classes" and (metric.average == "macro" or metric.key == "balanced_accuracy"):
-        return _for_small_classes(value, bounds, counts)
+        return _for_small_classes(value, bounds, counts.n / counts.classes.list.len())
+    if (scores := counts.rows.class_scores) and kind == "rows" and metric.better == "higher":
+        return _for_small_classes(value, bounds, counts.n / len(scores.labels))
     if kind == "curve" and metric.key == "ks":
         return _for_chance_gaps(value, bounds, counts, interval)
     if kind == "curve" and metric.key == "average_precision":
@@ -38,10 +40,10 @@ def for_segment(
     return for_optimism(metric, value, bounds)
 
 
-def _for_small_classes(value: pl.Expr, bounds: Bounds, counts: Counts) -> Bounds:
+def _for_small_classes(value: pl.Expr, bounds: Bounds, rows: pl.Expr) -> Bounds:
     """A mean over classes of `m` rows: its replicates lack variance by (m - 1) / (m + 1), and the
     biases of its terms add up where their noise averages out."""
-    rows = (counts.n / counts.classes.list.len()).clip(2)
+    rows = rows.clip(2)
     factor = ((rows + 1) / (rows - 1)).sqrt()
     down, up = value - bounds.low, bounds.high - value
     return Bounds(value - down * factor, value + pl.max_horizontal(down, up) * factor)

@@ -297,7 +297,8 @@ def row_design(
         )
         _, first, lengths = np.unique(block, return_index=True, return_counts=True)
         atoms, place, mass = atoms[first + lengths // 2], block[place], np.bincount(block, mass)
-    # Imagined rows pair the truth of one row with the prediction of another.
+    # Imagined rows pair the truth of one row with the prediction of another. They all pull
+    # one way, towards chance, so they count for less than those of other designs.
     like = random.integers(0, sample.height, _RECOMBINED_ROWS)
     other = random.integers(0, sample.height, _RECOMBINED_ROWS)
     atoms = pl.concat(
@@ -328,5 +329,5 @@ def row_design(
     features = incidence(np.arange(len(column)), column, (len(column), atoms.height))
     weights = _typical_weights(sample["true"], sample, sample["true"][like])
     return Design(
-        features, np.full(_RECOMBINED_ROWS, PRIOR_ROWS / _RECOMBINED_ROWS), weights, evaluate
+        features, np.full(_RECOMBINED_ROWS, PRIOR_ROWS / 4 / _RECOMBINED_ROWS), weights, evaluate
     )

@@ -139,7 +139,7 @@ class ComparisonVerbs(Verbs[Frame]):
             The columns whose combinations of values are the groups.
         favorable
             The prediction that counts as selected; by default the positive one. It changes only
-            the selection rate.
+            the selection rate, except that a text label is also positive if no `pos_label` is.
 
         Examples
         --------
