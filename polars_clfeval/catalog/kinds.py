@@ -89,10 +89,10 @@ class CellMetric(CountMetric):
         cells = Cells(field)
         weight = cells.positives if self.average == "weighted" else cells.total.is_not_null()
         terms = classes.list.eval(pl.struct(value=self.formula(cells), weight=weight))
-        return weighted_mean(terms, self._fill_in_average)
+        return weighted_mean(terms, self.fill_in_average)
 
     @property
-    def _fill_in_average(self) -> float | None:
+    def fill_in_average(self) -> float | None:
         return 0.0 if self.zero_in_average and self.zero_division is None else self.fill
 
     def _over_samples(self, counts: Counts) -> pl.Expr:
@@ -104,7 +104,7 @@ class CellMetric(CountMetric):
             cells = sample_cells(get("pairs"), get("n_labels").first())
             return pl.struct(value=self.formula(cells), weight=get("pairs").struct["mass"])
 
-        return weighted_mean(across(lists.__getitem__, terms, scalar=False), self._fill_in_average)
+        return weighted_mean(across(lists.__getitem__, terms, scalar=False), self.fill_in_average)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

@@ -12,8 +12,15 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from polars_clfeval.catalog.kinds import CellMetric, ClassMetric, CountMetric, RankMetric
+from polars_clfeval.catalog.kinds import (
+    CellMetric,
+    ClassMetric,
+    CountMetric,
+    LabelSetMetric,
+    RankMetric,
+)
 from polars_clfeval.catalog.metric import Metric
+from polars_clfeval.counts.classes import sample_cells
 from polars_clfeval.counts.lists import across
 from polars_clfeval.counts.matrix import over_classes
 from polars_clfeval.counts.ranks import Curve
@@ -202,6 +209,29 @@ def class_design(sample: pl.DataFrame, metrics: Sequence[Metric], labels: Labels
     )
 
 
+def label_set_design(
+    sample: pl.DataFrame, metrics: Sequence[CellMetric | LabelSetMetric], labels: Labels
+) -> Design:
+    """For means over rows of a formula on their lists of labels in `true` and `pred`."""
+    seen = pl.concat([sample["true"], sample["pred"]]).explode(empty_as_null=False).unique().sort()
+    # Imagined rows get one label right, or miss it, or add it.
+    one, none = seen.head(1).implode(), seen.head(0).implode()
+    prior = pl.DataFrame({"true": pl.concat([one, one, none]), "pred": pl.concat([one, none, one])})
+    cells = sample_cells(pl.struct("true", "pred"), pl.lit(len(labels.order or seen)))
+    rows = pl.concat([sample.select("true", "pred"), prior])
+    values = _select(rows, [metric.formula(cells) for metric in metrics]).T
+    fills = [m.fill_in_average if isinstance(m, CellMetric) else None for m in metrics]
+    values = np.where(np.isnan(values), np.array(fills, float), values)
+
+    def evaluate(mass: Floats, _: Floats) -> Floats:
+        sums, totals = np.split(mass.T, 2)
+        return np.divide(sums, totals, out=np.full_like(sums, np.nan), where=totals > 0)
+
+    features = _indicators(np.nan_to_num(values), ~np.isnan(values))
+    weights = np.full(3, sample["squared"].to_numpy().sum() / sample["mass"].to_numpy().sum())
+    return Design(features, np.array([2, 1, 1]) * PRIOR_ROWS / 8, weights, evaluate)
+
+
 def _labelled(name: str, keys: pl.DataFrame, replicates: int, frame: pl.DataFrame) -> pl.Series:
     """A column of lists of structs, with the same keys added to each list."""
     flat = frame[name].explode(empty_as_null=False).struct.unnest()
@@ -279,11 +309,11 @@ def row_design(
     labels: Sequence[str | int] | None,
     random: np.random.Generator,
 ) -> Design:
-    """For any metric: the replicates are weighted rows, counted as users' rows are.
+    """For any metric of scores: the replicates are weighted rows, counted as users' rows are.
 
     Where the sample is long, one row stands in for its neighbours of the same class and `order`.
     """
-    columns = [name for name in ("true", "pred", "score") if name in sample.columns]
+    columns = ["true", "score"]
     single = not isinstance(sample["true"].dtype, pl.List)
     atoms, place = _distinct(sample.select(*["true"] * single, "order", *columns[single:]))
     mass = np.bincount(place, sample["mass"].to_numpy())
@@ -305,8 +335,7 @@ def row_design(
         [atoms.select(columns), sample[other].select(columns).with_columns(sample["true"][like])]
     )
     column = np.concatenate([place, np.arange(atoms.height - _RECOMBINED_ROWS, atoms.height)])
-    y_pred, y_score = (name if name in columns else None for name in ("pred", "score"))
-    inputs = Inputs("true", y_pred, y_score, labels=labels, sample_weight="weight", count="count")
+    inputs = Inputs("true", None, "score", labels=labels, sample_weight="weight", count="count")
     needs: set[Need] = {need for metric in metrics for need in metric.needs}
 
     def evaluate(sums: Floats, squared: Floats) -> Floats:

@@ -82,6 +82,8 @@ def _design_maker(
             return designs.cell_design(actual, predicted, sample, counted)
         if kind == "classes":
             return designs.class_design(sample, metrics, labels)
+        if kind == "label sets":
+            return designs.label_set_design(sample, metrics, labels)
         if kind == "curve":
             return designs.curve_design(sample, metrics, in_blocks=in_blocks)
         return designs.row_design(sample, metrics, declared, random)
@@ -98,7 +100,7 @@ def _sample(
     if len(models) == 1 and rows.cluster is None:
         if kind == "curve":
             return curve_sample(counts, every_score="every_score" in metrics[0].needs), True
-        if kind == "classes" and not selection:
+        if kind in ("classes", "label sets") and not selection:
             return pair_sample(counts), False
     columns = {
         f"{index}:{name}" if len(models) > 1 else name: expr
@@ -110,7 +112,8 @@ def _sample(
         return row_sample(counts, columns | {"used": present}, present, weighted=False), False
     if kind in ("cells", "classes"):
         columns["used"] = rows.used
-    return row_sample(counts, columns, rows.decided if selection else rows.used), False
+    where = rows.decided if "used" in columns and selection else rows.used
+    return row_sample(counts, columns, where), False
 
 
 def _of_model(sample: pl.DataFrame, index: int) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from polars_clfeval.errors import message
 from polars_clfeval.inputs.labels import element_of
 from polars_clfeval.inputs.scores import ranked
 
-Kind: TypeAlias = Literal["cells", "classes", "curve", "rows"]
+Kind: TypeAlias = Literal["cells", "classes", "label sets", "curve", "rows"]
 
 _CURVE_POINTS = 256
 
@@ -24,8 +24,12 @@ _CURVE_POINTS = 256
 def kind_of(metric: Metric, counts: Counts) -> Kind:
     if isinstance(metric, RowCount) or is_of_cells(metric, counts):
         return "cells"
-    if isinstance(metric, CountMetric) and metric.average != "samples":
-        return "classes"
+    if not metric.reads_scores:
+        return (
+            "classes"
+            if isinstance(metric, CountMetric) and metric.average != "samples"
+            else "label sets"
+        )
     return "curve" if isinstance(metric, RankMetric) and metric.average is None else "rows"
 
 
@@ -58,13 +62,8 @@ def columns_for(kind: Kind, metrics: Sequence[Metric], counts: Counts) -> dict[s
             return {"true": first.where(rows), "pred": first.where(rows)}
         actual = rows.predicted if rows.truth is None else rows.actual
         return {"true": actual.fill_null(False), "pred": rows.predicted}
-    if kind == "classes":
+    if kind in ("classes", "label sets"):
         return label_columns(counts)
-    if not metrics[0].reads_scores:
-        labels = label_columns(counts)
-        return labels | {
-            "order": labels["true"].list.set_symmetric_difference(labels["pred"]).list.len()
-        }
     if rows.class_scores is None:
         score = ranked(rows.require_score())
         return {"true": rows.actual, "score": score} | ({"order": score} if kind == "rows" else {})

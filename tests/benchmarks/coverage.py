@@ -183,7 +183,7 @@ def print_false_alarms(runs):
     names = ["accuracy", "recall", "f1", "mcc", "roc_auc", "average_precision"]
     print("\n| rows | false alarms of `compare` |\n|--:|---|")
     for rows in (50, 1000):
-        shares = false_alarms(rows, runs, metrics=names)
+        shares = false_alarms(rows, runs, metrics=names, ci=ce.Interval(replicates=400))
         print(f"| {rows:,} | " + ", ".join(f"`{n}` {percent(s)}" for n, s in shares.items()) + " |")
 
 
@@ -192,5 +192,5 @@ if __name__ == "__main__":
     print_grid("binary", binary_grid, runs)
     print_grid("3 or 10 classes", multiclass_grid, runs)
     print_grid("5 labels", multilabel_grid, runs)
-    print_special_cases(runs)
+    print_special_cases(runs // 2)
     print_false_alarms(runs)
