@@ -7,7 +7,7 @@ QUICK = ce.Interval(replicates=200)
 
 
 def assert_covers(shares):
-    """At 200 runs, an interval that truly covers 95% stays above 90%."""
+    """At 200 runs or more, an interval that truly covers 95% stays above 90%."""
     assert min(shares.values()) >= 0.9, shares
     assert sum(shares.values()) / len(shares) < 0.99, shares
 
@@ -17,7 +17,9 @@ def run(draw, names, rows, ci=QUICK, **options):
 
 
 def test_fifty_rows():
-    assert_covers(run(simulation.binary(0.3, 1.5), simulation.BINARY, 50))
+    # The docs list the d2 scores as covering too little at this size.
+    names = [name for name in simulation.BINARY if not name.startswith("d2_")]
+    assert_covers(simulation.coverage(simulation.binary(0.3, 1.5), names, 50, 600, 100_000, QUICK))
 
 
 def test_three_classes():

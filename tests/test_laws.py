@@ -153,3 +153,12 @@ def test_expressions_work_in_time_windows(metric):
     rolling = log.rolling("ts", period="10d").agg(expression).drop("ts")
     last_window = log.filter(pl.col("ts") > pl.col("ts").max().dt.offset_by("-10d"))
     assert_same_frames(rolling.tail(1), last_window.select(expression))
+
+
+@given(logs(), st.sampled_from(BINARY_SPELLINGS), st.sampled_from([None, "g"]))
+def test_the_spelling_of_labels_changes_nothing(frame, spelling, by):
+    """Without scores, labels that are not Boolean are counted by another route."""
+    metrics = [metric for metric in KINDS["binary"][0] if not metric.reads_scores]
+    options = {"metrics": metrics, "by": by, "ci": ce.Interval(replicates=20)}
+    spelled = respelled(frame, spelling).clf.metrics("y", "p", pos_label=spelling[3], **options)
+    assert_same_frames(spelled, frame.clf.metrics("y", "p", **options))

@@ -100,7 +100,10 @@ class Counts:
     @cached_property
     def n_rows(self) -> pl.Expr:
         """In use or missing."""
-        return self.summary.length() if self.rows.present is None else self.size(self.rows.present)
+        rows = self.rows
+        if rows.weights.plain:
+            return self.summary.length()
+        return self.size(rows.among_present(rows.used | ~rows.used))
 
     def n_for(self, needs: Collection[Need]) -> pl.Expr:
         """The rows behind a metric with these needs."""

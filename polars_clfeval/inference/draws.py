@@ -62,12 +62,12 @@ def incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> spar
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
 
 
-def few_clusters_factor(clusters: int, interval: Interval) -> float:
-    """How much wider than its replicates an interval is, for the few clusters behind them."""
-    if clusters < 2:
+def few_units_factor(units: float, interval: Interval) -> float:
+    """How much wider than its replicates an interval is, for the few units behind them."""
+    if units < 2:
         return float("inf")
-    t = float(stdtrit(clusters - 1, 1 - interval.tail))
-    return t / interval.z * float(np.sqrt((clusters + 1) / (clusters - 1)))
+    t = float(stdtrit(units - 1, 1 - interval.tail))
+    return t / interval.z * float(np.sqrt((units + 1) / (units - 1)))
 
 
 def percentiles(replicates: Floats, tail: float) -> tuple[Floats, Floats]:

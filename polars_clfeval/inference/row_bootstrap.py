@@ -12,7 +12,7 @@ from polars_clfeval.inference.draws import (
     Floats,
     bundled,
     effective_rows,
-    few_clusters_factor,
+    few_units_factor,
     multipliers,
     percentiles,
 )
@@ -33,8 +33,9 @@ def _canonical(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _replicate_values(
     sample: pl.DataFrame, designs: Sequence[Design], interval: Interval, random: np.random.Generator
-) -> tuple[list[Floats], int]:
-    """Each design's metrics: on the sample, then on each replicate. And the number of units."""
+) -> tuple[list[Floats], float]:
+    """Each design's metrics: on the sample, then on each replicate. And the effective number of
+    independent units: clusters, or else rows."""
     mass, squared = (sample[name].to_numpy() for name in _SUMS)
     if "cluster" in sample.columns:
         unit = (sample["cluster"].rank("dense") - 1).cast(pl.Int64).to_numpy()
@@ -67,7 +68,7 @@ def _replicate_values(
             if start == 0:
                 draws = np.vstack([np.arange(draws.shape[1]) < seen, draws])
             found.append(design.evaluate((first @ draws.T).T, (second @ draws.T).T))
-    return [np.concatenate(found, axis=-1) for found in values], len(shapes)
+    return [np.concatenate(found, axis=-1) for found in values], float(shapes.sum())
 
 
 def margins(
@@ -88,8 +89,11 @@ def margins(
         own = replicates[..., 0]
         low, high = percentiles(replicates[..., 1:], interval.tail)
         down, up = low - own, high - own
-        if "cluster" in sample.columns:
-            factor = few_clusters_factor(units, interval)
+        if "cluster" in sample.columns or len(values) == 2:
+            # A difference rests on the rows where two models disagree, which are few.
+            factor = few_units_factor(
+                units if "cluster" in sample.columns else max(units / 2, 2), interval
+            )
             down, up = np.minimum(down, -1e-300) * factor, np.maximum(up, 1e-300) * factor
     infinite = np.isinf(own)
     return np.where(infinite, low, down), np.where(infinite, high, up)

@@ -26,8 +26,10 @@ _REMEDY = "Scores are numbers: cast it."
 
 
 def score_faults(score: Column) -> Iterator[pl.Expr]:
-    remedy = "A score is one number; for a list of class scores, name their classes with labels=."
-    return score.require(*NUMBERS, remedy=remedy)
+    remedy = "If these are class scores, name their classes with labels=."
+    return score.require(
+        *NUMBERS, remedy=remedy if score.is_a("list") is True else f"{_REMEDY} {remedy}"
+    )
 
 
 def ranked(score: Column) -> pl.Expr:
