@@ -162,3 +162,14 @@ def test_the_spelling_of_labels_changes_nothing(frame, spelling, by):
     options = {"metrics": metrics, "by": by, "ci": ce.Interval(replicates=20)}
     spelled = respelled(frame, spelling).clf.metrics("y", "p", pos_label=spelling[3], **options)
     assert_same_frames(spelled, frame.clf.metrics("y", "p", **options))
+
+
+@pytest.mark.parametrize("dtype", [pl.Boolean, pl.Null, pl.Int8, pl.Float32, pl.Decimal(5, 2)])
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_expressions_rank_scores_of_any_numeric_dtype(dtype, weight):
+    frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [1, 1, 1, 0, 0], "w": 2.0, "g": 0})
+    frame = frame.with_columns(s=pl.lit(None) if dtype == pl.Null else pl.col("s").cast(dtype))
+    auc = ce.roc_auc("y", "s", sample_weight=weight)
+    expected = None if dtype == pl.Null else pytest.approx(5 / 6)
+    assert frame.select(auc).item() == expected
+    assert frame.group_by("g").agg(auc)["roc_auc"].item() == expected

@@ -176,6 +176,9 @@ class Metric(ABC):
                 [pl.when(nested).then(message(f"{rows.given_labels[0].title} holds {remedy}"))]
             )
             expr = choose(nested, refused if metric.numeric else metric.finish(refused), expr)
+        if metric.reads_scores and rows.score is not None and missing == "skip":
+            # Polars cannot search a column of dtype Null, where every row is missing anyway.
+            expr = choose(rows.score.is_a("null"), pl.lit(None), expr)
         return expr.alias(metric.name)
 
 

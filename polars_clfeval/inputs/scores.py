@@ -35,7 +35,8 @@ def score_faults(score: Column) -> Iterator[pl.Expr]:
 def ranked(score: Column) -> pl.Expr:
     """The score in a dtype that sorts and searches, with its order and ties unchanged."""
     if score.dtype is None:
-        return choose(score.is_a("boolean", "null"), score.expr.cast(pl.UInt8), score.expr)
+        # Sorting must not fail before the check of the dtype does. Nulls suit any other branch.
+        return choose(score.is_a(*NUMBERS), score.expr, pl.when(score.expr.is_null()).then(None))
     return (
         score.expr if ranked_dtype(score) == score.dtype else score.expr.cast(ranked_dtype(score))
     )
