@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import polars as pl
 from fairlearn import metrics as fairlearn
 from rapidstats import Bootstrap
 from sklearn import metrics as sk
@@ -20,6 +21,10 @@ def _rapidstats(method, *names, answer):
         return getattr(bootstrap, method)(*(frame[name] for name in names))
 
     return {"rapidstats": Run(call, answer)}
+
+
+def _class_log_in_segments(rows):
+    return class_log(rows).with_columns(g=pl.int_range(rows) % 10)
 
 
 def jobs():
@@ -48,7 +53,7 @@ def jobs():
     for name, data, options in [
         ("default metrics", binary_log, {}),
         ("default metrics with scores", binary_log, {"y_score": "s"}),
-        ("10 classes", class_log, {"average": "macro"}),
+        ("10 classes", _class_log_in_segments, {"average": "macro"}),
     ]:
         yield Job(
             f"ci=0.95 on {name}, 10 segments",
