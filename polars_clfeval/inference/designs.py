@@ -327,8 +327,9 @@ def row_design(
         )
         _, first, lengths = np.unique(block, return_index=True, return_counts=True)
         atoms, place, mass = atoms[first + lengths // 2], block[place], np.bincount(block, mass)
-    # Imagined rows pair the truth of one row with the prediction of another. They all pull
-    # one way, towards chance, so they count for less than those of other designs.
+    # Imagined rows pair the truth of one row with the prediction of another. With class scores
+    # nearly all of them are wrong and pull one way, so there they count for less.
+    prior_rows = PRIOR_ROWS if labels is None else PRIOR_ROWS / 4
     like = random.integers(0, sample.height, _RECOMBINED_ROWS)
     other = random.integers(0, sample.height, _RECOMBINED_ROWS)
     atoms = pl.concat(
@@ -358,5 +359,5 @@ def row_design(
     features = incidence(np.arange(len(column)), column, (len(column), atoms.height))
     weights = _typical_weights(sample["true"], sample, sample["true"][like])
     return Design(
-        features, np.full(_RECOMBINED_ROWS, PRIOR_ROWS / 4 / _RECOMBINED_ROWS), weights, evaluate
+        features, np.full(_RECOMBINED_ROWS, prior_rows / _RECOMBINED_ROWS), weights, evaluate
     )
