@@ -101,9 +101,7 @@ class Counts:
     def n_rows(self) -> pl.Expr:
         """In use or missing."""
         rows = self.rows
-        if rows.weights.plain:
-            return self.summary.length()
-        return self.size(rows.among_present(rows.used | ~rows.used))
+        return self.summary.length() if rows.weights.plain else self.size(rows.used_or_missing)
 
     def n_for(self, needs: Collection[Need]) -> pl.Expr:
         """The rows behind a metric with these needs."""
@@ -238,11 +236,8 @@ class Counts:
             self.summary.check([indicator_fault(rows.labels, lists)])
 
         def canonical(side: str) -> pl.Expr:
-            if not rows.multilabel:
-                return rows.labels.canonical(Column(field(side), side, columns[side].dtype))
-            element = element_of(columns[side])
-            labels = field(side).list.eval(rows.labels.canonical(element))
-            return labels.list.drop_nulls().list.unique()
+            read = rows.labels.canonical_sets if rows.multilabel else rows.labels.canonical
+            return read(Column(field(side), side, columns[side].dtype))
 
         entry = struct_of(
             {n: field(n) for n in amounts} | {side: canonical(side) for side in columns}

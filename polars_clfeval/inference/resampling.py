@@ -108,7 +108,7 @@ def _sample(
         for name, expr in columns_for(kind, metrics, model).items()
     }
     if isinstance(metrics[0], RowCount):
-        present = rows.among_present(rows.used | ~rows.used)
+        present = rows.used_or_missing
         return row_sample(counts, columns | {"used": present}, present, weighted=False), False
     if kind in ("cells", "classes"):
         columns["used"] = rows.used

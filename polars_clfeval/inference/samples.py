@@ -13,7 +13,6 @@ from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.summary import Amount
 from polars_clfeval.counts.thinning import kept_places, logarithmic, rate_of
 from polars_clfeval.errors import message
-from polars_clfeval.inputs.labels import element_of
 from polars_clfeval.inputs.scores import ranked
 
 Kind: TypeAlias = Literal["cells", "classes", "label sets", "curve", "rows"]
@@ -45,13 +44,7 @@ def label_columns(counts: Counts) -> dict[str, pl.Expr]:
     sides = {"true": rows.require_truth(), "pred": rows.require_pred()}
     if not rows.multilabel:
         return {side: rows.labels.canonical(column) for side, column in sides.items()}
-    return {
-        side: column.expr.list.eval(rows.labels.canonical(element_of(column)))
-        .list.drop_nulls()
-        .list.unique()
-        .list.sort()
-        for side, column in sides.items()
-    }
+    return {side: rows.labels.canonical_sets(column).list.sort() for side, column in sides.items()}
 
 
 def columns_for(kind: Kind, metrics: Sequence[Metric], counts: Counts) -> dict[str, pl.Expr]:
@@ -69,10 +62,7 @@ def columns_for(kind: Kind, metrics: Sequence[Metric], counts: Counts) -> dict[s
         return {"true": rows.actual, "score": score} | ({"order": score} if kind == "rows" else {})
     vector = rows.class_scores.vector
     if rows.multilabel:
-        truth = rows.require_truth()
-        true = (
-            truth.expr.list.eval(rows.labels.canonical(element_of(truth))).list.unique().list.sort()
-        )
+        true = rows.labels.canonical_sets(rows.require_truth()).list.sort()
         return {"true": true, "score": vector, "order": vector.list.sum()}
     true = rows.labels.canonical(rows.require_truth())
     return {"true": true, "score": vector, "order": rows.true_score}

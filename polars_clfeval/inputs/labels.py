@@ -143,6 +143,11 @@ class Labels:
             return as_text(column)
         return column.expr.cast(self.dtype, strict=False)
 
+    def canonical_sets(self, lists: Column) -> pl.Expr:
+        """A column's lists of labels in the common dtype, without nulls or repeats."""
+        labels = lists.expr.list.eval(self.canonical(element_of(lists)))
+        return labels.list.drop_nulls().list.unique()
+
     def position(self, canonical: pl.Expr) -> pl.Expr:
         """Where each label stands in `order`; null for any other."""
         order = self.order or ()

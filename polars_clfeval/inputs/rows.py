@@ -98,6 +98,11 @@ class Rows:
         """The rows that metrics count: present, and with nothing missing."""
         return self.context.bind(self.among_present(pl.all_horizontal(self.known.values())))
 
+    @property
+    def used_or_missing(self) -> pl.Expr:
+        """Every row that is present, as a column: a literal would count once per segment."""
+        return self.among_present(self.used | ~self.used)
+
     @cached_property
     def decided(self) -> pl.Expr:
         """The rows that a selection rate counts: those with a prediction, truth or not."""
