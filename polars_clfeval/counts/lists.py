@@ -20,9 +20,9 @@ def struct_of(fields: Mapping[str, pl.Expr]) -> pl.Expr:
 def merged(entries: pl.Expr, keys: Sequence[str], values: Iterable[str]) -> pl.Expr:
     """A list of structs, with the `values` of equal `keys` added up."""
     key = [field(name) for name in keys]
-    first = (key[0] if len(key) == 1 else pl.struct(key)).is_first_distinct()
-    sums = (field(name).sum().over(key) for name in values)
-    return entries.list.eval(pl.struct(*key, *sums).filter(first))
+    entry = pl.struct(*(one.first() for one in key), *(field(name).sum() for name in values))
+    # "explode" gives a row per key, so this is a `group_by` inside the list.
+    return entries.list.eval(entry.over(key, mapping_strategy="explode"))
 
 
 def with_zeros(entries: pl.Expr, keys: pl.DataFrame, values: Sequence[str]) -> pl.Expr:

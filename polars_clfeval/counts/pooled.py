@@ -6,15 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_clfeval.counts.lists import across, field
-from polars_clfeval.counts.ranks import Curve, Ranking, rank_entries
+from polars_clfeval.counts.ranks import BY_KEY, Curve, Ranking, rank_entries
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.inputs.columns import Context
 from polars_clfeval.inputs.rows import Rows
 
 _DTYPES = {"tp": pl.Float64(), "fp": pl.Float64(), "rows": pl.Float64()}
-
-
-_IN_ORDER = pl.element().sort_by(field("key"), descending=True)
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class _RowSpace:
 
 
 def _ranking(counts: Counts, entries: pl.Expr) -> Ranking:
-    entries = counts.summary.derive(entries.list.eval(_IN_ORDER))
+    entries = counts.summary.derive(entries.list.eval(BY_KEY))
     return rank_entries(counts.summary, entries, _DTYPES, weighted=False)
 
 
@@ -63,9 +60,7 @@ def within_rows(counts: Counts, formula: Callable[[Curve], pl.Expr]) -> pl.Expr:
         for index in range(len(rows.require_class_scores().labels))
     )
     space = _RowSpace(rows.context)
-    ranking = rank_entries(
-        space, space.derive(entries.list.eval(_IN_ORDER)), _DTYPES, weighted=False
-    )
+    ranking = rank_entries(space, space.derive(entries.list.eval(BY_KEY)), _DTYPES, weighted=False)
     return counts.summary.gather(
         pl.struct(value=ranking.evaluate(formula), weight=_mass(counts)), rows.used
     )

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import polars as pl
 
 from polars_clfeval.counts.lists import Formula, Getter, field, increments
+from polars_clfeval.counts.packing import ABOVE_ANY_MASS, mass_of, without_mass
+
+BY_KEY = pl.element().sort_by(field("key"), descending=True)
+"""Puts a list of entries in the order that `rank_entries` takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +25,8 @@ class Curve:
     get: Getter
     per_positive: bool
     weighted: bool = False
+    own_mass: bool = False
+    """Whether the positive behind each entry has a `mass` other than 1."""
 
     def _value(self, name: str) -> pl.Expr:
         return self.get(name).cast(pl.Float64)
@@ -63,14 +70,19 @@ class Curve:
         """The same curve in sums of squared weights."""
         return Curve(lambda name: self.get(f"{name}_squared"), False) if self.weighted else self
 
+    @property
+    def _mass(self) -> pl.Expr | None:
+        """Of each entry's positives; None for 1."""
+        if not self.per_positive:
+            return increments(self.tp)
+        return self.get("mass") if self.own_mass else None
+
     def sum(self, term: pl.Expr) -> pl.Expr:
         """The sum over positives of a term of their entry."""
-        return term.sum() if self.per_positive else (term * increments(self.tp)).sum()
+        return term.sum() if self._mass is None else (term * self._mass).sum()
 
     def mean(self, term: pl.Expr) -> pl.Expr:
-        if self.per_positive:
-            return term.mean()
-        return self.sum(term) / increments(self.tp).sum()
+        return term.mean() if self._mass is None else self.sum(term) / self._mass.sum()
 
 
 class Workspace(Protocol):
@@ -83,20 +95,14 @@ class Workspace(Protocol):
 class Ranking:
     """A segment's curve as named lists, each computed when a formula first asks for it."""
 
-    def __init__(
-        self, space: Workspace, make: Getter, *, per_positive: bool, weighted: bool
-    ) -> None:
-        self._space, self._make = space, make
-        self._per_positive, self._weighted = per_positive, weighted
+    def __init__(self, space: Workspace, make: Getter, curve: Callable[[Getter], Curve]) -> None:
+        self._space, self._make, self.curve = space, make, curve
         self._lists: dict[str, pl.Expr] = {}
 
     def __getitem__(self, name: str) -> pl.Expr:
         if name not in self._lists:
             self._lists[name] = self._space.derive(self._make(name))
         return self._lists[name]
-
-    def curve(self, get: Getter) -> Curve:
-        return Curve(get, self._per_positive, self._weighted)
 
     def evaluate(self, formula: Callable[[Curve], pl.Expr], *, scalar: bool = True) -> pl.Expr:
         return self._space.across(
@@ -125,7 +131,57 @@ def rank_positives(space: Workspace, positives: pl.Expr, negatives: pl.Expr) -> 
 
         return space.across(sorted_scores.__getitem__, search, scalar=False)
 
-    return Ranking(space, make, per_positive=True, weighted=False)
+    return Ranking(space, make, partial(Curve, per_positive=True))
+
+
+def rank_packed_positives(space: Workspace, positives: pl.Expr, negatives: pl.Expr) -> Ranking:
+    """The same where each score is packed with its row's mass."""
+    packed, one = {"tp": positives, "fp": negatives}, pl.element()
+
+    def make(name: str) -> pl.Expr:
+        cell, _, part = name.partition("_")
+        if name in ("mass", "score"):
+            return positives.list.eval(mass_of(one) if name == "mass" else without_mass(one))
+        if name in ("positives", "negatives"):
+            return pl.list(ranking["tp_sums" if name == "positives" else "fp_sums"].list.last())
+        if part == "sums":
+            return packed[cell].list.eval(pl.lit(0.0).append(mass_of(one)).cum_sum())
+
+        def search(get: Getter) -> pl.Expr:
+            least = get("score") + ABOVE_ANY_MASS if part == "above" else get("score")
+            return get("sums").gather(get(cell).search_sorted(least, "right", descending=True))
+
+        lists = packed | {"sums": ranking[f"{cell}_sums"], "score": ranking["score"]}
+        return space.across(lists.__getitem__, search, scalar=False)
+
+    ranking = Ranking(space, make, partial(Curve, per_positive=True, own_mass=True))
+    return ranking
+
+
+def rank_scores(space: Workspace, scores: pl.Expr, positives: pl.Expr) -> Ranking:
+    """An entry per distinct `key`, from all descending scores and those of the positives."""
+
+    def lists(name: str) -> pl.Expr:
+        return scores if name == "scores" else positives if name == "positives" else ranking[name]
+
+    formulas: dict[str, Formula] = {
+        "key": lambda get: get("scores").filter(_ends_tie(get("scores"))),
+        "rows": lambda get: _ends_tie(get("scores")).arg_true().cast(pl.Int64) + 1,
+        "tp": lambda get: (
+            get("positives").search_sorted(get("key"), "right", descending=True).cast(pl.Int64)
+        ),
+        "fp": lambda get: get("rows") - get("tp"),
+    }
+    ranking = Ranking(
+        space,
+        lambda name: space.across(lists, formulas[name], scalar=False),
+        partial(Curve, per_positive=False),
+    )
+    return ranking
+
+
+def _ends_tie(descending: pl.Expr) -> pl.Expr:
+    return descending.ne_missing(descending.shift(-1))
 
 
 def rank_entries(
@@ -137,8 +193,8 @@ def rank_entries(
         def at_ends(get: Getter) -> pl.Expr:
             key = get("key")
             values = key if name == "key" else get(name).cast(dtypes[name]).cum_sum()
-            return values.filter(key.ne_missing(key.shift(-1)))
+            return values.filter(_ends_tie(key))
 
         return space.across(lambda part: entries.list.eval(field(part)), at_ends, scalar=False)
 
-    return Ranking(space, make, per_positive=False, weighted=weighted)
+    return Ranking(space, make, partial(Curve, per_positive=False, weighted=weighted))

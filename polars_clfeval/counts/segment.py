@@ -1,30 +1,33 @@
 """Everything that a formula can ask about one segment's rows."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Collection, Hashable
+from functools import cached_property, wraps
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 import polars as pl
 
+from polars_clfeval.counts import packing
 from polars_clfeval.counts.bins import Binning, plain_quantile_bins, quantile_bins
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.classes import class_table
-from polars_clfeval.counts.lists import field, merged, struct_of
+from polars_clfeval.counts.lists import merged
 from polars_clfeval.counts.matrix import Classes, TwoClasses, over_classes
-from polars_clfeval.counts.ranks import Ranking, rank_entries, rank_positives
+from polars_clfeval.counts.pairs import label_pairs
+from polars_clfeval.counts.ranks import (
+    BY_KEY,
+    Ranking,
+    rank_entries,
+    rank_packed_positives,
+    rank_positives,
+    rank_scores,
+)
 from polars_clfeval.counts.summary import Amount, Summary
 from polars_clfeval.errors import ClfError
-from polars_clfeval.inputs.columns import Column, refuse
-from polars_clfeval.inputs.label_faults import (
-    binary_faults,
-    class_faults,
-    fraction_faults,
-    indicator_fault,
-    undeclared,
-)
-from polars_clfeval.inputs.labels import element_of, equals
+from polars_clfeval.inputs.columns import refuse
+from polars_clfeval.inputs.label_faults import binary_faults, fraction_faults, undeclared
+from polars_clfeval.inputs.labels import element_of
 from polars_clfeval.inputs.rows import Rows
-from polars_clfeval.inputs.scores import probability_fault, ranked
+from polars_clfeval.inputs.scores import probability_fault, ranked, ranked_dtype
 
 Need: TypeAlias = Literal[
     "all_points", "every_score", "order", "selection", "squared", "few_scores", "two_classes"
@@ -32,11 +35,26 @@ Need: TypeAlias = Literal[
 """What must be known before the first count, because it shapes a table that formulas share.
 
 `all_points`: a curve with an entry per distinct score. `every_score`: that, and its rows counted.
- `order`: labels must have one.
+`order`: labels must have one.
 `selection`: count rows without a truth too. `squared`: sum squared weights too.
 `few_scores`: scores repeat so often that counting them beats sorting them.
 `two_classes`: the labels are binary, so the four cells serve formulas over classes.
 """
+
+_Method = TypeVar("_Method", bound=Callable[..., object])
+
+
+def _once(method: _Method) -> _Method:
+    """As `cached_property`, for a method. `functools.cache` would keep every frame alive."""
+
+    @wraps(method)
+    def remembered(self: "Counts", *arguments: Hashable) -> object:
+        key = method, arguments
+        if key not in self._answers:
+            self._answers[key] = method(self, *arguments)
+        return self._answers[key]
+
+    return cast("_Method", remembered)
 
 
 class Counts:
@@ -44,10 +62,7 @@ class Counts:
 
     def __init__(self, rows: Rows, summary: Summary, needs: Collection[Need] = ()) -> None:
         self.rows, self.summary, self.needs = rows, summary, frozenset(needs)
-        self._cells: dict[str, pl.Expr] = {}
-        self._derived: dict[object, Counts] = {}
-        self._terms: dict[object, pl.Expr] = {}
-        self._done: set[str] = set()
+        self._answers: dict[Hashable, Any] = {}
 
     @classmethod
     def checked(cls, rows: Rows, summary: Summary, needs: Collection[Need] = ()) -> "Counts":
@@ -87,11 +102,10 @@ class Counts:
         mass = self.rows.weights.mass(power)
         return self.summary.total(Amount(self.rows.used, values if mass is None else values * mass))
 
+    @_once
     def per_row(self, term: Callable[["Counts"], pl.Expr]) -> pl.Expr:
         """A term of each row, computed once however many sums use it."""
-        if term not in self._terms:
-            self._terms[term] = self.rows.context.bind(term(self))
-        return self._terms[term]
+        return self.rows.context.bind(term(self))
 
     @cached_property
     def n(self) -> pl.Expr:
@@ -121,19 +135,16 @@ class Counts:
         self.check_binary()
         return Cells(self._cell, self.weighted, self._float_cell)
 
+    @_once
     def _float_cell(self, name: str) -> pl.Expr:
-        if (name, float) not in self._terms:
-            self._terms[name, float] = self.summary.derive(self._cell(name).cast(pl.Float64))
-        return self._terms[name, float]
+        return self.summary.derive(self._cell(name).cast(pl.Float64))
 
+    @_once
     def _cell(self, name: str) -> pl.Expr:
-        if name not in self._cells:
-            cell, _, squared = name.partition("_")
-            if name in ("fp", "fn", "tn") and not self.weighted:
-                self._cells[name] = self._by_subtraction(name)
-            else:
-                self._cells[name] = self.mass(self.in_cell(cell), 2 if squared else 1)
-        return self._cells[name]
+        if name in ("fp", "fn", "tn") and not self.weighted:
+            return self._by_subtraction(name)
+        cell, _, squared = name.partition("_")
+        return self.mass(self.in_cell(cell), 2 if squared else 1)
 
     def _by_subtraction(self, name: str) -> pl.Expr:
         """Whole counts subtract exactly, and a margin takes fewer masks than a cell."""
@@ -149,22 +160,14 @@ class Counts:
             return predicted & rows.decided
         return predicted & (rows.actual if cell in ("tp", "fn") else ~rows.actual) & rows.used
 
-    def _once(self, check: str) -> bool:
-        first = check not in self._done
-        self._done.add(check)
-        return first
-
+    @_once
     def check_binary(self) -> None:
-        if self._once("binary"):
-            rows, summary = self.rows, self.summary
-            summary.check(
-                binary_faults(rows.labels, rows.present, summary.aggregate, summary.derive)
-            )
+        rows, summary = self.rows, self.summary
+        summary.check(binary_faults(rows.labels, rows.present, summary.aggregate, summary.derive))
 
+    @_once
     def check_probabilities(self) -> None:
         rows, aggregate = self.rows, self.summary.aggregate
-        if not self._once("probabilities"):
-            return
         if rows.class_scores is not None:
             self.check_scored_classes()
             exclusive = not rows.multilabel
@@ -177,10 +180,9 @@ class Counts:
             low, high = aggregate(used, "min"), aggregate(used, "max")
             self.summary.check([probability_fault(score.title, low, high)])
 
+    @_once
     def check_scored_classes(self) -> None:
         """Every true label must have a score."""
-        if not self._once("scored classes"):
-            return
         rows, truth = self.rows, self.rows.require_truth()
         if rows.multilabel:
             labels = truth.expr.list.eval(rows.labels.canonical(element_of(truth)))
@@ -191,19 +193,18 @@ class Counts:
         witness = self.summary.aggregate(pl.when(rows.used).then(stray), "max")
         self.summary.check([undeclared(rows.labels, truth.title, witness.cast(pl.String))])
 
+    @_once
     def against_rest(self, index: int) -> "Counts":
         """One class of the class scores as a binary problem."""
-        return self._view(index, lambda: self.rows.against_rest(index))
+        return self._view(self.rows.against_rest(index))
 
-    @property
+    @cached_property
     def top_label(self) -> "Counts":
-        return self._view("top", self.rows.top_label)
+        return self._view(self.rows.top_label())
 
-    def _view(self, key: object, rows: Callable[[], Rows]) -> "Counts":
-        if key not in self._derived:
-            self.check_scored_classes()
-            self._derived[key] = Counts(rows(), self.summary, self.needs - {"selection"})
-        return self._derived[key]
+    def _view(self, rows: Rows) -> "Counts":
+        self.check_scored_classes()
+        return Counts(rows, self.summary, self.needs - {"selection"})
 
     def _amounts(self, **wheres: pl.Expr) -> dict[str, Amount]:
         """The mass of each set of rows, and its squared twin where an interval needs that."""
@@ -222,60 +223,8 @@ class Counts:
     @cached_property
     def pairs(self) -> pl.Expr:
         """A list of structs: canonical labels `true` and `pred`, and their `mass`."""
-        rows, amounts = self.rows.as_labels(), self._pair_amounts
-        columns = {"true": rows.require_truth(), "pred": rows.require_pred()}
-        zero_one = None
-        if rows.labels.dtypes is None and not rows.multilabel:
-            zero_one, amounts = self._zero_one_pairs(amounts)
-        found = self.summary.table({side: c.expr for side, c in columns.items()}, amounts)
-
-        if rows.multilabel and rows.labels.is_numeric() is not False:
-            lists = pl.concat_list(
-                found.list.eval(field(side).cast(pl.List(pl.String))) for side in columns
-            )
-            self.summary.check([indicator_fault(rows.labels, lists)])
-
-        def canonical(side: str) -> pl.Expr:
-            read = rows.labels.canonical_sets if rows.multilabel else rows.labels.canonical
-            return read(Column(field(side), side, columns[side].dtype))
-
-        entry = struct_of(
-            {n: field(n) for n in amounts} | {side: canonical(side) for side in columns}
-        )
-        pairs = found.list.eval(entry)
-        pairs = self.summary.derive(pairs if zero_one is None else pl.concat_list(pairs, zero_one))
-        counted = pairs.list.filter(field("mass") > 0) if "selection" in self.needs else pairs
-        sides = [
-            counted.list.eval(
-                field(side).explode(empty_as_null=False) if rows.multilabel else field(side)
-            )
-            for side in columns
-        ]
-        distinct = self.summary.derive(pl.concat_list(sides).list.unique().list.sort())
-        ordered = "order" in self.needs
-        self.summary.check(
-            class_faults(rows.labels, distinct, self.summary.aggregate, ordered=ordered)
-        )
-        return pairs
-
-    def _zero_one_pairs(self, amounts: Mapping[str, Amount]) -> tuple[pl.Expr, dict[str, Amount]]:
-        """The pairs of the labels 0 and 1, and the amounts of all other rows.
-
-        An expression cannot know that numbers are binary, but they mostly are, and masks count
-        those many times faster than hashing.
-        """
-        true, pred = self.rows.require_truth(), self.rows.require_pred()
-        masks = {(a, b): equals(true, a) & equals(pred, b) for a in (0, 1) for b in (0, 1)}
-        pairs = pl.list(
-            struct_of(
-                {n: self.summary.total(Amount(a.where & mask, a.each)) for n, a in amounts.items()}
-                | {"true": pl.lit(str(labels[0])), "pred": pl.lit(str(labels[1]))}
-            )
-            for labels, mask in masks.items()
-        )
-        others = ~pl.any_horizontal(masks.values()).fill_null(False)
-        occurring = pairs.list.filter(pl.any_horizontal(field(name) > 0 for name in amounts))
-        return occurring, {n: Amount(a.where & others, a.each) for n, a in amounts.items()}
+        rows, ordered = self.rows.as_labels(), "order" in self.needs
+        return label_pairs(rows, self.summary, self._pair_amounts, ordered=ordered)
 
     def class_table(self, declared: pl.Series | None = None) -> pl.Expr:
         amounts, derive = list(self._pair_amounts), self.summary.derive
@@ -310,17 +259,35 @@ class Counts:
     @cached_property
     def ranking(self) -> Ranking:
         """The curve of the scores, by the quickest way that serves every formula."""
-        rows = self.rows
-        score = ranked(rows.require_score())
+        rows, summary, score = self.rows, self.summary, self.rows.require_score()
         self.check_binary()
         if "few_scores" in self.needs:
-            return self.ranking_by(score)
-        if rows.weights.plain and not self.needs & {"all_points", "every_score"}:
-            sides = (rows.actual & rows.used, ~rows.actual & rows.used)
-            return rank_positives(self.summary, *(self.summary.descending(score, s) for s in sides))
-        payload = {name: amount.per_row() for name, amount in self.score_amounts.items()}
+            return self._ranking_of_few(ranked(score), ranked_dtype(score))
+        amounts, mass = self.score_amounts, rows.weights.mass()
+        sides = amounts["tp"].where, amounts["fp"].where
+        if amounts.keys() == {"tp", "fp"} and "all_points" not in self.needs:
+            if mass is None:
+                return rank_positives(summary, *map(self._descending_scores, sides))
+            if summary.one_segment and packing.fits(score):
+                packed = rows.context.bind(packing.pack(score, mass))
+                return rank_packed_positives(
+                    summary, *(summary.descending(packed, side) for side in sides)
+                )
+        if mass is None and "selected" not in amounts:
+            return rank_scores(summary, *map(self._descending_scores, (rows.used, sides[0])))
+        payload = {name: amount.per_row() for name, amount in amounts.items()}
         where = rows.decided if "selected" in payload else rows.used
-        return self.rank(self.summary.descending(score, where, **payload))
+        return self._rank(summary.descending_rows(ranked(score), where, **payload))
+
+    def _descending_scores(self, where: pl.Expr) -> pl.Expr:
+        return self.summary.descending(ranked(self.rows.require_score()), where)
+
+    def _ranking_of_few(self, score: pl.Expr, dtype: pl.DataType) -> Ranking:
+        if dtype != pl.Float64:
+            return self.ranking_by(score)
+        # Polars groups integers in two thirds of the time that floats take.
+        restored = pl.element().struct.with_fields(pl.field("key").reinterpret(dtype=dtype))
+        return self.ranking_by(score.reinterpret(dtype=pl.Int64), lambda t: t.list.eval(restored))
 
     @cached_property
     def score_amounts(self) -> dict[str, Amount]:
@@ -333,15 +300,14 @@ class Counts:
             amounts["rows"] = Amount(rows.used, rows.weights.size)
         return amounts
 
-    def ranking_by(self, key: pl.Expr, pad: Callable[[pl.Expr], pl.Expr] | None = None) -> Ranking:
-        """The curve of a key with few values. `pad` may add entries to their table."""
+    def ranking_by(self, key: pl.Expr, edit: Callable[[pl.Expr], pl.Expr] | None = None) -> Ranking:
+        """The curve of a key with few values. `edit` may change their table first."""
         self.check_binary()
         table = self.summary.table({"key": key}, self.score_amounts)
-        table = table if pad is None else pad(table)
-        in_order = pl.element().sort_by(field("key"), descending=True)
-        return self.rank(self.summary.derive(table.list.eval(in_order)))
+        table = table if edit is None else edit(table)
+        return self._rank(self.summary.derive(table.list.eval(BY_KEY)))
 
-    def rank(self, entries: pl.Expr) -> Ranking:
+    def _rank(self, entries: pl.Expr) -> Ranking:
         mass = pl.Float64() if self.weighted else pl.Int64()
         dtypes = dict.fromkeys(self.score_amounts, mass) | {"rows": pl.Float64()}
         return rank_entries(self.summary, entries, dtypes, weighted=self.weighted)
@@ -352,6 +318,7 @@ class Counts:
         amounts = self._amounts(tp=rows.actual & rows.used, fp=~rows.actual & rows.used)
         return amounts | {"rows": Amount(rows.used, rows.weights.size)}
 
+    @_once
     def bins(self, binning: Binning) -> pl.Expr:
         """A list of structs: the `rows`, positive and negative mass and summed `score` of bins.
 
@@ -360,16 +327,10 @@ class Counts:
         self.check_probabilities()
         if self.rows.class_scores is not None:
             return self.top_label.bins(binning)
-        if binning not in self._terms:
-            self._terms[binning] = self._bins(binning)
-        return self._terms[binning]
-
-    def _bins(self, binning: Binning) -> pl.Expr:
         rows, score = self.rows, self.rows.require_score()
         amounts = dict(self.bin_amounts)
         if binning.strategy == "quantile" and rows.weights.plain and "few_scores" not in self.needs:
-            sides = (rows.used, rows.actual & rows.used)
-            every, positives = (self.summary.descending(ranked(score), side) for side in sides)
+            every, positives = map(self._descending_scores, (rows.used, rows.actual & rows.used))
             return self.summary.derive(
                 plain_quantile_bins(self.summary, every, positives, binning.bins)
             )

@@ -35,13 +35,14 @@ def _reduce(expr: pl.Expr, how: Reduction) -> pl.Expr:
     return expr if how == "constant" else getattr(expr, how)()
 
 
-def _sorted(values: pl.Expr, by: str | None) -> pl.Expr:
-    if by is None:
-        return values.sort(descending=True)
-    return values.sort_by(values.struct.field(by), descending=True)
+def _flat(lists: pl.Expr) -> pl.Expr:
+    return lists.explode(empty_as_null=False)
 
 
 class Summary(ABC):
+    one_segment = False
+    """Whether all rows are known to fall in a single segment."""
+
     def __init__(self) -> None:
         self._faults: list[pl.Expr] = []
 
@@ -64,8 +65,12 @@ class Summary(ABC):
         """A list of the values, in no order."""
 
     @abstractmethod
-    def descending(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
-        """A list of the keys, highest first; with a payload, of structs of `key` and it."""
+    def descending(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
+        """A list of the values, highest first."""
+
+    @abstractmethod
+    def descending_rows(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
+        """A list of structs of `key` and the payload, highest key first."""
 
     @abstractmethod
     def table(self, keys: Mapping[str, pl.Expr], amounts: Mapping[str, Amount]) -> pl.Expr:
@@ -84,15 +89,13 @@ class Summary(ABC):
         return self.derive(expr)
 
 
-def _entry(key: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
-    return struct_of({"key": key, **payload}) if payload else key
+def _descending(values: pl.Expr) -> pl.Expr:
+    return values.sort(descending=True).implode()
 
 
-def _descending(key: pl.Expr, where: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
-    entries = _entry(key, payload).filter(where)
-    if payload:
-        return entries.sort_by(key.filter(where), descending=True).implode()
-    return entries.sort(descending=True).implode()
+def _descending_rows(key: pl.Expr, where: pl.Expr, payload: Mapping[str, pl.Expr]) -> pl.Expr:
+    entries = struct_of({"key": key, **payload}).filter(where)
+    return entries.sort_by(key.filter(where), descending=True).implode()
 
 
 class _FieldStages(Stages):
@@ -128,8 +131,11 @@ class Aggregation(Summary):
     def gather(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
         return self._bind(values.filter(where).implode())
 
-    def descending(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
-        return self._bind(_descending(key, where, payload))
+    def descending(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
+        return self._bind(_descending(values.filter(where)))
+
+    def descending_rows(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
+        return self._bind(_descending_rows(key, where, payload))
 
     def table(self, keys: Mapping[str, pl.Expr], amounts: Mapping[str, Amount]) -> pl.Expr:
         counted = pl.any_horizontal(amount.where for amount in amounts.values())
@@ -137,10 +143,12 @@ class Aggregation(Summary):
         if len(amounts) > 1 or any(amount.each is not None for amount in amounts.values()):
             entries = struct_of({**keys, **per_row}).filter(counted).implode()
             return self._bind(merged(entries, list(keys), amounts))
-        found = struct_of(keys).alias("key").filter(counted).value_counts().implode()
+        # Unlike `value_counts` on the rows, this lets those that are not counted stream past.
+        found = struct_of(keys).filter(counted).implode()
+        counts = found.list.eval(pl.element().alias("key").value_counts())
         count = field("count").cast(pl.Int64).alias(*amounts)
         entry = pl.struct(*(field("key").struct.field(name) for name in keys), count)
-        return self._bind(found.list.eval(entry))
+        return self._bind(counts.list.eval(entry))
 
     def derive(self, expr: pl.Expr) -> pl.Expr:
         return self._derived.bind(expr)
@@ -172,6 +180,7 @@ class Grouping(Summary):
         super().__init__()
         self._table = table
         self._keys = list(keys)
+        self.one_segment = not keys
         self._finer_keys: dict[str, pl.Expr] = {}
         self._requests: dict[str, _Request] = {}
         self._sorted_by: dict[str, tuple[pl.Expr, pl.Expr]] = {}
@@ -199,23 +208,21 @@ class Grouping(Summary):
 
     def gather(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
         found = values.filter(where).implode()
-        return self._request(found, found, lambda part: part.explode(empty_as_null=False).implode())
+        return self._request(found, found, lambda part: _flat(part).implode())
 
-    def descending(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
-        unsorted = _entry(key, payload).filter(where).implode()
-        if payload:
-            self._sorted_by[self._next_name()] = key, unsorted
+    def descending(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
+        found = values.filter(where)
         # Across segments, sorting the gathered lists is the quicker way; for one, it is not.
-        direct = (
-            unsorted.list.sort(descending=True)
-            if self._keys and not payload
-            else _descending(key, where, payload)
-        )
+        direct = found.implode().list.sort(descending=True) if self._keys else _descending(found)
+        return self._request(direct, found.implode(), lambda part: _descending(_flat(part)))
 
+    def descending_rows(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
         def combine(part: pl.Expr) -> pl.Expr:
-            return _sorted(part.explode(empty_as_null=False), "key" if payload else None).implode()
+            return _flat(part).sort_by(_flat(part).struct["key"], descending=True).implode()
 
-        return self._request(direct, unsorted, combine)
+        unsorted = struct_of({"key": key, **payload}).filter(where).implode()
+        self._sorted_by[self._next_name()] = key, unsorted
+        return self._request(_descending_rows(key, where, payload), unsorted, combine)
 
     def table(self, keys: Mapping[str, pl.Expr], amounts: Mapping[str, Amount]) -> pl.Expr:
         name = self._next_name()
@@ -243,7 +250,7 @@ class Grouping(Summary):
         if self._keys:
             return across(lists, formula, scalar=scalar)
         # The lists of a single segment are plain columns, which saves copying them side by side.
-        value = formula(lambda name: lists(name).explode(empty_as_null=False))
+        value = formula(lambda name: _flat(lists(name)))
         return value if scalar else value.implode()
 
     def after_checks(self, expr: pl.Expr) -> pl.Expr:
