@@ -36,7 +36,13 @@ from polars_clfeval.catalog.combined import (
 from polars_clfeval.catalog.counts import fn, fp, n_missing_pred, n_missing_true, tn, tp
 from polars_clfeval.catalog.lookup import list_metrics
 from polars_clfeval.catalog.metric import Metric
-from polars_clfeval.catalog.multilabel import hamming_loss, subset_accuracy
+from polars_clfeval.catalog.multilabel import (
+    coverage_error,
+    dcg,
+    hamming_loss,
+    ndcg,
+    subset_accuracy,
+)
 from polars_clfeval.catalog.probability import (
     brier,
     calibration_error,
@@ -94,9 +100,11 @@ __all__ = [
     "brier",
     "calibration_error",
     "clf",
+    "coverage_error",
     "d2_brier",
     "d2_log_loss",
     "datasets",
+    "dcg",
     "diagnostic_odds_ratio",
     "ece",
     "eer",
@@ -131,6 +139,7 @@ __all__ = [
     "mcc",
     "n_missing_pred",
     "n_missing_true",
+    "ndcg",
     "npv",
     "npv_at",
     "partial_auc",

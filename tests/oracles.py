@@ -249,4 +249,9 @@ MULTICLASS = {
 MULTILABEL = {
     "subset_accuracy": of_labels(sk.accuracy_score),
     "hamming_loss": of_labels(sk.hamming_loss),
+    "coverage_error": lambda y, p, s, w: sk.coverage_error(y, s, sample_weight=w),
+    "dcg": lambda y, p, s, w: sk.dcg_score(y, s, k=2, sample_weight=w),
+    "ndcg": lambda y, p, s, w: (
+        sk.ndcg_score(y, s, k=2, sample_weight=w * y.any(axis=1)) if y.any() else NAN
+    ),
 }

@@ -9,6 +9,7 @@ from math import inf, nan
 import numpy as np
 import polars as pl
 import pytest
+from sklearn import metrics as sk
 
 import polars_clfeval as ce
 from polars_clfeval.catalog.lookup import find_metric
@@ -249,3 +250,49 @@ def test_narrow_weights_are_summed_as_float64(check):
 
 def test_a_perfect_rate_is_exactly_one(check):
     check(rows(49, 0, 0, 49), dict.fromkeys(["recall", "accuracy", "f1", "mcc"], 1), exactly=True)
+
+
+@pytest.mark.parametrize(
+    "descending",
+    [
+        pl.Series([inf, 1e300, 5e-324, 0.0, -5e-324, -1.0, -2.0, -inf]),
+        pl.Series([2.0, 1.0, 0.5, -0.0, -0.5, -1.0, -2.0, -3.0], dtype=pl.Float32),
+        pl.Series([2**63 - 1, 2**63 - 2, 1, 0, -1, -2, 1 - 2**63, -(2**63)]),
+        pl.Series([2**64 - 1, 2**64 - 2, 2**63, 2**63 - 1, 3, 2, 1, 0], dtype=pl.UInt64),
+    ],
+    ids=lambda scores: str(scores.dtype),
+)
+def test_weighted_ranks_follow_only_the_order_of_the_scores(check, descending):
+    places, y = [0, 1, 2, 3, 3, 4, 5, 5, 6, 7], [1, 0, 1, 1, 0, 1, 0, 1, 1, 0]
+    w, ranks = np.array([1, 0.5, 2, 3, 1e-9, 1, 7, 0.25, 1, 4]), -np.array(places)
+    expected = {
+        "roc_auc": sk.roc_auc_score(y, ranks, sample_weight=w),
+        "average_precision": sk.average_precision_score(y, ranks, sample_weight=w),
+    }
+    check({"y": y, "s": descending[places], "w": w}, expected)
+
+
+def test_negative_zero_ties_with_zero_under_weights(check):
+    check({"y": [1, 0], "s": [0.0, -0.0], "w": [1.0, 2.0]}, {"roc_auc": 0.5})
+
+
+def test_negative_zero_ties_with_zero_among_many_repeats():
+    frame = pl.DataFrame({"y": [1, 0] * 100_000, "s": [0.0, -0.0] * 100_000})
+    assert frame.clf.metrics("y", y_score="s")["roc_auc"].item() == 0.5
+
+
+@pytest.mark.parametrize("y_score", ["list", "array", {0: "a", 1: "b"}], ids=str)
+def test_float32_class_scores_keep_their_precision(check, y_score):
+    scores = pl.Series([[0.8, 0.2], [0.75, 0.25], [0.3, 0.7]], dtype=pl.List(pl.Float32))
+    frame = {"list": scores, "array": scores.list.to_array(2)}
+    frame |= {"a": scores.list.first(), "b": scores.list.last()}
+    options = {"y_score": y_score, "labels": [0, 1]}
+    # The first two rows share the bin that ends at 0.8.
+    first, second, third = scores.list.max()
+    check(frame | {"y": [0, 1, 1]}, {"ece": (first + second - 1 + 1 - third) / 3}, **options)
+    check(frame | {"y": [[0], [1], [1]]}, {"recall_macro": 0.75}, threshold=0.7, **options)
+
+
+def test_of_tied_top_scores_the_first_is_the_top_label(check):
+    frame = {"y": [0, 0, 1], "a": [0.5] * 3, "b": [0.5] * 3}
+    check(frame, {"ece": 2 / 3 - 0.5, "accuracy": 2 / 3}, y_score={0: "a", 1: "b"})

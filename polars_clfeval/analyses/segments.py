@@ -49,7 +49,8 @@ class Segments:
         """Whether to count each pair of labels first, and check only the few that occur."""
         rows, dtype = self.rows, self.rows.labels.dtype
         only_labels = rows.weights.plain and rows.score is None and rows.cluster is None
-        return only_labels and dtype != pl.Boolean and bool(self.keys or not dtype.is_numeric())
+        has_strings = any(column.dtype == pl.String for column in rows.labels.columns)
+        return only_labels and dtype != pl.Boolean and bool(self.keys or has_strings)
 
     def count_models(self, needs: Collection[Need] = ()) -> dict[str, Counts]:
         counts = {

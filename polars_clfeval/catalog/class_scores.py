@@ -11,21 +11,15 @@ from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import require_whole
 
 
-def _one_against_one(counts: Counts, *, by_prevalence: bool) -> pl.Expr:
-    terms = [
-        pl.struct(value=counts.summary.derive(ranking.evaluate(roc_auc.of_curve)), weight=weight)
-        for ranking, weight in each_against_each(counts, by_prevalence=by_prevalence)
-    ]
-    return weighted_mean(pl.list(terms))
-
-
 def _pairwise_auc(name: str, doc: str, *, by_prevalence: bool) -> ScoreMetric:
     return ScoreMetric(
         key=name,
         name=name,
         doc=f"{doc}\n\nUndefined with fewer than two classes in the truth.",
         better="higher",
-        of_class_scores=lambda counts: _one_against_one(counts, by_prevalence=by_prevalence),
+        of_class_scores=lambda counts: weighted_mean(
+            each_against_each(counts, roc_auc.of_curve, by_prevalence=by_prevalence)
+        ),
     )
 
 

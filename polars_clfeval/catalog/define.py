@@ -17,11 +17,14 @@ from polars_clfeval.catalog.kinds import (
     LabelSetMetric,
     MeanMetric,
     RankMetric,
+    ScoreMetric,
     Share,
+    weighted_mean,
 )
 from polars_clfeval.catalog.metric import Metric
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.matrix import Classes
+from polars_clfeval.counts.pooled import within_rows
 from polars_clfeval.counts.ranks import Curve
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
@@ -71,6 +74,19 @@ def from_curve(**traits: Any) -> Callable[[Callable[[Curve], pl.Expr]], RankMetr
         of_curve=formula,
         **described(formula, traits),
     )
+
+
+def from_ranked_labels(**traits: Any) -> Callable[[Callable[[Curve, int], pl.Expr]], ScoreMetric]:
+    """For the mean over rows of a formula on the curve of a row's own labels, and their number."""
+
+    def define(formula: Callable[[Curve, int], pl.Expr]) -> ScoreMetric:
+        def mean(counts: Counts) -> pl.Expr:
+            labels = len(counts.rows.require_class_scores().labels)
+            return weighted_mean(within_rows(counts, lambda curve: formula(curve, labels)))
+
+        return ScoreMetric(of_class_scores=mean, takes_lists=True, **described(formula, traits))
+
+    return define
 
 
 def mean_of_rows(

@@ -212,6 +212,8 @@ class ScoreMetric(Metric):
     formula: Callable[[Counts], pl.Expr] | None = None
     of_class_scores: Callable[[Counts], pl.Expr] | None = None
     """Its own meaning for class scores, where that is not an average."""
+    takes_lists: bool = False
+    """Whether that meaning extends to lists of true labels."""
 
     @property
     def averageable(self) -> bool:
@@ -228,7 +230,7 @@ class ScoreMetric(Metric):
         return rows.class_scores is not None
 
     def cases(self) -> Sequence[Case]:
-        return (BOOLEANS,) if self.average is None else (LISTS,)
+        return (LISTS,) if self.takes_lists or self.average is not None else (BOOLEANS,)
 
     def value(self, counts: Counts) -> pl.Expr:
         rows = counts.rows
@@ -237,23 +239,22 @@ class ScoreMetric(Metric):
         if rows.class_scores is None and self.formula is not None:
             return self.formula(counts)
         rows.require_class_scores()
-        if self.of_class_scores is None or rows.multilabel:
+        if self.of_class_scores is None or (rows.multilabel and not self.takes_lists):
             raise ClfError(f"{self.name} needs one true label per row, not a list of them.")
         counts.check_scored_classes()
         return self.of_class_scores(counts)
 
     def _averaged(self, counts: Counts) -> pl.Expr:
-        scores = counts.rows.require_class_scores()
-        if self.formula is None or self.average not in ("macro", "weighted"):
+        counts.rows.require_class_scores()
+        formula = self.formula
+        if formula is None or self.average not in ("macro", "weighted"):
             raise ClfError(f'{self.key} has no {self.average} average. Use "macro" or "weighted".')
 
-        def term(one: Counts, formula: Callable[[Counts], pl.Expr]) -> pl.Expr:
-            support = one.mass(one.rows.actual & one.rows.used).cast(pl.Float64)
-            weight = support if self.average == "weighted" else (support > 0).cast(pl.Float64)
-            return pl.struct(value=counts.summary.derive(formula(one)), weight=weight)
+        def term(one: Counts) -> pl.Expr:
+            weight = one.support if self.average == "weighted" else one.support > 0
+            return pl.struct(value=one.summary.derive(formula(one)), weight=weight.cast(pl.Float64))
 
-        terms = [term(counts.against_rest(i), self.formula) for i in range(len(scores.labels))]
-        return weighted_mean(pl.list(terms))
+        return weighted_mean(pl.list(counts.of_each_class(term)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, Self, TypeAlias
 
@@ -14,7 +15,7 @@ from polars_clfeval.counts.summary import Aggregation
 from polars_clfeval.errors import ClfError, message, raising, require_choice, require_number
 from polars_clfeval.inputs.arguments import read_rows
 from polars_clfeval.inputs.cases import BOOLEANS, LISTS, Case
-from polars_clfeval.inputs.columns import Context, IntoColumn, choose
+from polars_clfeval.inputs.columns import Column, Context, IntoColumn, choose
 from polars_clfeval.inputs.labels import Label, as_labels
 from polars_clfeval.inputs.rows import Inputs, Missing, Rows
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
@@ -129,57 +130,63 @@ class Metric(ABC):
         """The metric as an aggregation. The second argument is the score if it reads scores."""
         if y_score is None and (self.reads_scores or isinstance(y_pred, Mapping)):
             y_pred, y_score = None, y_pred
-        if isinstance(y_pred, Mapping):
-            raise ClfError("y_pred is one column of labels. Pass class scores as y_score=.")
-        declared = None if labels is None else as_labels(labels, "labels")
         inputs = Inputs(
             y_true,
             y_pred,
             y_score,
-            None,
-            threshold,
-            pos_label,
-            declared,
-            sample_weight,
-            count,
-            missing,
+            threshold=threshold,
+            pos_label=pos_label,
+            labels=None if labels is None else as_labels(labels, "labels"),
+            sample_weight=sample_weight,
+            count=count,
+            missing=missing,
         )
+        return _expression(self, inputs, average, zero_division)
 
-        def build(context: Context) -> tuple[pl.Expr, Rows, Metric]:
-            rows, summary = read_rows(context, inputs), Aggregation()
-            [metric], needs = adapt([self], rows, average, zero_division)
-            value = metric.value(Counts.checked(rows, summary, needs))
-            return summary.evaluate(value, metric.finish), rows, metric
 
-        # A threshold on class scores has a meaning only for lists of labels.
-        class_scores = isinstance(y_score, Mapping) or (declared is not None and pos_label is None)
-        on_lists = threshold is not None and y_score is not None and class_scores
-        expr, rows, metric = build(LISTS if on_lists else Context())
-        given = [column.expr for column in rows.given_labels]
-        for case in metric.cases() if given else ():
-            try:
-                expr = pl.when(case.applies(given)).then(build(case)[0]).otherwise(expr)
-            except ClfError:
-                continue  # The general branch says what is wrong, should this case be met.
-        if given:
-            takes_lists = LISTS in metric.cases()
-            remedy = (
-                "Arrays of labels. Convert them with .arr.to_list()."
-                if takes_lists
-                else f"lists of labels, which {metric.name} does not take. Use a rate with"
-                " average=, subset_accuracy or hamming_loss."
-            )
-            nested = pl.dtype_of(given[0]).matches(
-                cs.array() if takes_lists else cs.array() | cs.list()
-            )
-            refused = raising(
-                [pl.when(nested).then(message(f"{rows.given_labels[0].title} holds {remedy}"))]
-            )
-            expr = choose(nested, refused if metric.numeric else metric.finish(refused), expr)
-        if metric.reads_scores and rows.score is not None and missing == "skip":
-            # Polars cannot search a column of dtype Null, where every row is missing anyway.
-            expr = choose(rows.score.is_a("null"), pl.lit(None), expr)
-        return expr.alias(metric.name)
+def _expression(
+    asked: Metric, inputs: Inputs, average: Average | None, zero_division: float | None
+) -> pl.Expr:
+    """A branch for each of the metric's cases, and a general one."""
+
+    def branch(context: Context) -> tuple[pl.Expr, Rows, Metric]:
+        rows, summary = read_rows(context, inputs), Aggregation()
+        [metric], needs = adapt([asked], rows, average, zero_division)
+        value = metric.value(Counts.checked(rows, summary, needs))
+        return summary.evaluate(value, metric.finish), rows, metric
+
+    expr, rows, metric = branch(LISTS if _thresholds_class_scores(inputs) else Context())
+    if given := rows.given_labels:
+        for case in metric.cases():
+            # Should a case that the arguments rule out be met, the general branch says so.
+            with suppress(ClfError):
+                expr = choose(case.applies([c.expr for c in given]), branch(case)[0], expr)
+        expr = _refusing_nested(metric, given[0], expr)
+    if metric.reads_scores and rows.score is not None and inputs.missing == "skip":
+        # Polars cannot search a column of dtype Null, where every row is missing anyway.
+        expr = choose(rows.score.is_a("null"), pl.lit(None), expr)
+    return expr.alias(metric.name)
+
+
+def _thresholds_class_scores(inputs: Inputs) -> bool:
+    """That has a meaning only for lists of labels."""
+    declared = inputs.labels is not None and inputs.pos_label is None
+    of_classes = declared or isinstance(inputs.y_score, Mapping)
+    return inputs.threshold is not None and inputs.y_score is not None and of_classes
+
+
+def _refusing_nested(metric: Metric, labels: Column, otherwise: pl.Expr) -> pl.Expr:
+    if LISTS in metric.cases():
+        kinds, remedy = cs.array(), "Arrays of labels. Convert them with .arr.to_list()."
+    else:
+        kinds = cs.array() | cs.list()
+        remedy = (
+            f"lists of labels, which {metric.name} does not take. Use a rate with average=,"
+            " subset_accuracy or hamming_loss."
+        )
+    nested = pl.dtype_of(labels.expr).matches(kinds)
+    refused = raising([pl.when(nested).then(message(f"{labels.title} holds {remedy}"))])
+    return choose(nested, refused if metric.numeric else metric.finish(refused), otherwise)
 
 
 def is_binary(rows: Rows, average: Average | None) -> bool:

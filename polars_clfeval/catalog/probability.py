@@ -54,10 +54,10 @@ def _skill(loss: MeanMetric, baseline: Callable[[pl.Expr], pl.Expr], name: str) 
     def skill(counts: Counts) -> pl.Expr:
         rows = counts.rows
         if rows.class_scores is None:
-            classes = [rows.actual, ~rows.actual]
+            classes = [counts.mass(own & rows.used) for own in (rows.actual, ~rows.actual)]
         else:
-            classes = [rows.true_position == i for i in range(len(rows.class_scores.labels))]
-        parts = pl.list(counts.mass(own & rows.used) / counts.total for own in classes)
+            classes = counts.of_each_class(lambda one: one.support)
+        parts = pl.list(support / counts.total for support in classes)
         chance = parts.list.eval(baseline(pl.element()).fill_nan(0)).list.sum()
         chance /= 2 if loss is brier and len(classes) == 2 else 1
         return pl.when(parts.list.max() < 1).then(1 - loss.value(counts) / chance)

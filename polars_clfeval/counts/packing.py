@@ -9,7 +9,7 @@ from polars_clfeval.inputs.columns import Column
 
 ABOVE_ANY_MASS = pl.lit(2**64 - 1, pl.Int128)
 _SCORE_UNIT = pl.lit(2**64, pl.Int128)
-_MAGNITUDE_BITS = 2**63 - 1
+_SIGN_BIT = pl.lit(-(2**63), pl.Int64)
 
 
 def fits(score: Column) -> bool:
@@ -20,9 +20,9 @@ def _ordinal(score: Column) -> pl.Expr:
     """An Int64 with the order and the ties of the score."""
     if score.is_a("integer"):
         return score.expr.cast(pl.Int64)
-    # Adding zero turns -0.0 into 0.0. The bits of negative floats count the wrong way.
-    bits = (score.number() + 0.0).reinterpret(dtype=pl.Int64)
-    return pl.when(bits < 0).then(bits.xor(_MAGNITUDE_BITS)).otherwise(bits)
+    # A float's bits are a sign and a magnitude. As a signed magnitude, -0.0 also ties with 0.0.
+    bits = score.number().reinterpret(dtype=pl.Int64)
+    return pl.when(bits < 0).then(_SIGN_BIT - bits).otherwise(bits)
 
 
 def pack(score: Column, mass: pl.Expr) -> pl.Expr:

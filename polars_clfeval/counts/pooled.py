@@ -8,6 +8,7 @@ import polars as pl
 from polars_clfeval.counts.lists import across, field
 from polars_clfeval.counts.ranks import BY_KEY, Curve, Ranking, rank_entries
 from polars_clfeval.counts.segment import Counts
+from polars_clfeval.counts.summary import Summary
 from polars_clfeval.inputs.columns import Context
 from polars_clfeval.inputs.rows import Rows
 
@@ -25,9 +26,8 @@ class _RowSpace:
         return self.context.bind(expr)
 
 
-def _ranking(counts: Counts, entries: pl.Expr) -> Ranking:
-    entries = counts.summary.derive(entries.list.eval(BY_KEY))
-    return rank_entries(counts.summary, entries, _DTYPES, weighted=False)
+def _ranking(summary: Summary, entries: pl.Expr) -> Ranking:
+    return rank_entries(summary, summary.derive(entries.list.eval(BY_KEY)), _DTYPES, weighted=False)
 
 
 def _entry(one: Rows, mass: pl.Expr, size: pl.Expr) -> pl.Expr:
@@ -42,21 +42,21 @@ def _mass(counts: Counts) -> pl.Expr:
 
 def every_class(counts: Counts) -> Ranking:
     """One curve for all pairs of a row and a class, as a micro average takes."""
-    rows, mass = counts.rows, _mass(counts)
-    size = rows.used.cast(pl.Float64) if rows.weights.size is None else rows.weights.size
 
-    def entries(index: int) -> pl.Expr:
-        return counts.summary.gather(_entry(counts.against_rest(index).rows, mass, size), rows.used)
+    def entries(one: Counts) -> pl.Expr:
+        used, size = one.rows.used, one.rows.weights.size
+        entry = _entry(one.rows, _mass(one), used.cast(pl.Float64) if size is None else size)
+        return one.summary.gather(entry, used)
 
-    classes = range(len(rows.require_class_scores().labels))
-    return _ranking(counts, pl.concat_list(entries(index) for index in classes))
+    return _ranking(counts.summary, pl.concat_list(counts.of_each_class(entries)))
 
 
 def within_rows(counts: Counts, formula: Callable[[Curve], pl.Expr]) -> pl.Expr:
     """A list of structs: each row's `weight`, and the `value` of the curve of its own labels."""
+    counts.check_scored_classes()
     rows, once = counts.rows, pl.lit(1.0)
     entries = pl.list(
-        _entry(counts.against_rest(index).rows, once, once)
+        _entry(rows.against_rest(index), once, once)
         for index in range(len(rows.require_class_scores().labels))
     )
     space = _RowSpace(rows.context)
@@ -66,8 +66,11 @@ def within_rows(counts: Counts, formula: Callable[[Curve], pl.Expr]) -> pl.Expr:
     )
 
 
-def each_against_each(counts: Counts, *, by_prevalence: bool) -> list[tuple[Ranking, pl.Expr]]:
-    """Per class, its curve against every other class in turn, and that curve's weight in a mean.
+def each_against_each(
+    counts: Counts, formula: Callable[[Curve], pl.Expr], *, by_prevalence: bool
+) -> pl.Expr:
+    """A list of structs: the `value` of each class's curve against every other class in turn, and
+    its `weight` in a mean.
 
     The mean of a class's AUCs against each other class is one AUC in which each of them weighs
     the same, so there is a curve per class and not per pair. `by_prevalence` weighs a pair by
@@ -81,11 +84,13 @@ def each_against_each(counts: Counts, *, by_prevalence: bool) -> list[tuple[Rank
     with_share = pl.element().struct.with_fields(share=mass / mass.sum().over(true))
     table = summary.derive(summary.gather(row, rows.used).list.eval(with_share))
 
-    def curve(index: int) -> tuple[Ranking, pl.Expr]:
-        own = true == index
+    def term(index: int) -> pl.Expr:
+        part = summary.apart()
+        shared, own = part.borrow(table), true == index
         other = field("share") * mass.filter(own).sum() + mass if by_prevalence else field("share")
         score = field("scores").list.get(index, null_on_oob=True)
-        entries = table.list.eval(pl.struct(key=score, tp=mass * own, fp=other * ~own))
-        return _ranking(counts, entries), table.list.agg((other * ~own).sum())
+        entries = shared.list.eval(pl.struct(key=score, tp=mass * own, fp=other * ~own))
+        value = part.derive(_ranking(part, entries).evaluate(formula))
+        return part.rejoin(pl.struct(value=value, weight=shared.list.agg((other * ~own).sum())))
 
-    return [curve(index) for index in range(len(scores.labels))]
+    return pl.list(term(index) for index in range(len(scores.labels)))

@@ -131,6 +131,11 @@ class Counts:
         return self.mass(self.rows.used) if self.weighted else self.n
 
     @cached_property
+    def support(self) -> pl.Expr:
+        """The weight of the positives."""
+        return self.mass(self.rows.actual & self.rows.used)
+
+    @cached_property
     def cells(self) -> Cells:
         self.check_binary()
         return Cells(self._cell, self.weighted, self._float_cell)
@@ -193,18 +198,26 @@ class Counts:
         witness = self.summary.aggregate(pl.when(rows.used).then(stray), "max")
         self.summary.check([undeclared(rows.labels, truth.title, witness.cast(pl.String))])
 
-    @_once
     def against_rest(self, index: int) -> "Counts":
-        """One class of the class scores as a binary problem."""
-        return self._view(self.rows.against_rest(index))
+        """One class of the class scores as a binary problem, in a summary of its own."""
+        return self._part(index)
 
-    @cached_property
+    @property
     def top_label(self) -> "Counts":
-        return self._view(self.rows.top_label())
+        return self._part(None)
 
-    def _view(self, rows: Rows) -> "Counts":
+    def of_each_class(self, formula: Callable[["Counts"], pl.Expr]) -> list[pl.Expr]:
+        """A value per class score, from that class against the rest."""
+        classes = map(self.against_rest, range(len(self.rows.require_class_scores().labels)))
+        return [one.summary.rejoin(formula(one)) for one in classes]
+
+    @_once
+    def _part(self, index: int | None) -> "Counts":
         self.check_scored_classes()
-        return Counts(rows, self.summary, self.needs - {"selection"})
+        rows, summary = self.rows, self.summary.apart()
+        share = summary.share
+        binary = rows.top_label(share) if index is None else rows.against_rest(index, share)
+        return Counts(binary, summary, self.needs - {"selection"})
 
     def _amounts(self, **wheres: pl.Expr) -> dict[str, Amount]:
         """The mass of each set of rows, and its squared twin where an interval needs that."""
@@ -326,7 +339,7 @@ class Counts:
         """
         self.check_probabilities()
         if self.rows.class_scores is not None:
-            return self.top_label.bins(binning)
+            return self.top_label.summary.rejoin(self.top_label.bins(binning))
         rows, score = self.rows, self.rows.require_score()
         amounts = dict(self.bin_amounts)
         if binning.strategy == "quantile" and rows.weights.plain and "few_scores" not in self.needs:

@@ -13,7 +13,7 @@ import polars as pl
 
 from polars_clfeval.counts.lists import Formula, Getter, across, field, merged, struct_of
 from polars_clfeval.errors import passes
-from polars_clfeval.inputs.columns import Reduction, Stages, Table
+from polars_clfeval.inputs.columns import Reduction, Stages, Table, unchanged
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +84,22 @@ class Summary(ABC):
         """As `lists.across`, for lists that may be as long as the data."""
         return across(lists, formula, scalar=scalar)
 
+    def apart(self) -> "Summary":
+        """A summary for one of many parts, such as classes. `rejoin` brings its result back."""
+        return self
+
+    def share(self, of_rows: pl.Expr) -> pl.Expr:
+        """How a part refers to a value of each row that other parts use too."""
+        return of_rows
+
+    def borrow(self, result: pl.Expr) -> pl.Expr:
+        """How a part refers to a result of the whole."""
+        return result
+
+    def rejoin(self, result: pl.Expr) -> pl.Expr:
+        """How the whole refers to the result of this part."""
+        return self.derive(result)
+
     def after_checks(self, expr: pl.Expr) -> pl.Expr:
         """As `derive`, for a step that must never see faulty data, or that uses such a step."""
         return self.derive(expr)
@@ -116,6 +132,10 @@ class Aggregation(Summary):
         super().__init__()
         self._fields: list[pl.Expr] = []
         self._derived = _FieldStages("_derived")
+        self._shared: dict[str, pl.Expr] = {}
+
+    def apart(self) -> Summary:
+        return _Part(self._shared)
 
     def _bind(self, expr: pl.Expr) -> pl.Expr:
         name = f"_{len(self._fields)}"
@@ -158,10 +178,43 @@ class Aggregation(Summary):
         if self._faults:
             value = pl.when(passes(self._faults)).then(value)
         # A list of one struct names each aggregate once and, unlike `struct.eval`, still streams.
-        bound = pl.list(pl.struct(self._fields))
+        shared = [struct_of(self._shared).implode().alias("_shared")] if self._shared else []
+        bound = pl.list(pl.struct(*self._fields, *shared))
         for stage in self._derived.stages:
             bound = bound.list.eval(pl.element().struct.with_fields(stage))
         return bound.list.eval(value).list.eval(finish(pl.element())).list.first()
+
+
+class _Part(Aggregation):
+    """An aggregation inside another, over a list of the rows' shared values.
+
+    An expression computes anew whatever it repeats, and Polars reads a struct's whole type for each
+    use of a field. In one flat aggregation, k classes would take k squared steps for either reason.
+    """
+
+    def __init__(self, outer_shared: dict[str, pl.Expr]) -> None:
+        super().__init__()
+        self._outer_shared = outer_shared
+
+    def share(self, of_rows: pl.Expr) -> pl.Expr:
+        return field(_name_among(self._outer_shared, of_rows, "_value"))
+
+    def borrow(self, result: pl.Expr) -> pl.Expr:
+        return super()._bind(result)
+
+    def _bind(self, expr: pl.Expr) -> pl.Expr:
+        return self.borrow(field("_shared").list.agg(expr))
+
+    def rejoin(self, result: pl.Expr) -> pl.Expr:
+        return self.evaluate(result, unchanged)
+
+
+def _name_among(known: dict[str, pl.Expr], expr: pl.Expr, prefix: str) -> str:
+    """The name of an equal expression, or the new one under which this is added."""
+    equal = (name for name, other in known.items() if other.meta.eq(expr))
+    name = next(equal, f"{prefix}{len(known)}")
+    known[name] = expr
+    return name
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,22 +279,13 @@ class Grouping(Summary):
 
     def table(self, keys: Mapping[str, pl.Expr], amounts: Mapping[str, Amount]) -> pl.Expr:
         name = self._next_name()
-        self.group_finely(keys.values())
-        entry = {key: pl.col(self._finer_name(expr)) for key, expr in keys.items()}
+        entry = {key: pl.col(_name_among(self._finer_keys, e, "_key")) for key, e in keys.items()}
         partial = {f"{name}_{part}": amount.per_row().sum() for part, amount in amounts.items()}
         sums = {part: amount.widen(pl.col(f"{name}_{part}")) for part, amount in amounts.items()}
         counted = pl.any_horizontal(total != 0 for total in sums.values())
         entries = struct_of(entry | sums).filter(counted).implode()
         self._requests[name] = _Request(None, partial, entries)
         return pl.col(name)
-
-    def group_finely(self, keys: Iterable[pl.Expr]) -> None:
-        for key in keys:
-            self._finer_keys[self._finer_name(key)] = key
-
-    def _finer_name(self, key: pl.Expr) -> str:
-        known = (name for name, other in self._finer_keys.items() if other.meta.eq(key))
-        return next(known, f"_key{len(self._finer_keys)}")
 
     def derive(self, expr: pl.Expr) -> pl.Expr:
         return self._derived.bind(expr)

@@ -8,24 +8,10 @@ from typing import Any
 import polars as pl
 
 from polars_clfeval.errors import ClfError, listing, require_choice
-from polars_clfeval.inputs.columns import (
-    Column,
-    Context,
-    IntoColumn,
-    Table,
-)
-from polars_clfeval.inputs.labels import (
-    Labels,
-    as_label,
-    as_labels,
-    first_of,
-)
+from polars_clfeval.inputs.columns import Column, Context, IntoColumn, Table
+from polars_clfeval.inputs.labels import Labels, as_label, as_labels, first_of
 from polars_clfeval.inputs.rows import Inputs, Rows
-from polars_clfeval.inputs.scores import (
-    ClassScores,
-    IntoScores,
-    at_least,
-)
+from polars_clfeval.inputs.scores import ClassScores, IntoScores, at_least
 from polars_clfeval.inputs.weights import Weights
 
 

@@ -5,7 +5,7 @@ in the first case and with an expression that Polars folds in the second, so tha
 written once.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -58,6 +58,10 @@ def choose(condition: Condition, then: pl.Expr, otherwise: pl.Expr) -> pl.Expr:
     return pl.when(condition).then(then).otherwise(otherwise)
 
 
+def unchanged(expr: pl.Expr) -> pl.Expr:
+    return expr
+
+
 def negate(condition: Condition) -> Condition:
     return not condition if isinstance(condition, bool) else ~condition
 
@@ -77,6 +81,8 @@ class Column:
     expr: pl.Expr
     title: str
     dtype: pl.DataType | None
+    came_as: Mapping[pl.DataType, pl.Expr] | None = None
+    """Where an expression has widened floats: whether they were given in each narrower dtype."""
 
     def is_a(self, *kinds: Kind) -> Condition:
         if self.dtype is not None:

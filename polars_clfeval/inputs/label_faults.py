@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from polars_clfeval.errors import listing, message
-from polars_clfeval.inputs.columns import Aggregate, Bind, Column, choose, negate, refuse
+from polars_clfeval.inputs.columns import Aggregate, Bind, Column, Reduction, choose, negate, refuse
 from polars_clfeval.inputs.labels import Labels, as_text, equals, first_of
 
 INDICATORS = (
     "these look like rows of 0/1 flags, but a list must hold the labels that apply. Convert with"
     " .cast(pl.List(pl.Boolean)).list.eval(pl.element().arg_true())."
 )
+_ENDS: tuple[Reduction, ...] = ("min", "max")
 _MANY_CLASSES = 'For more than two classes pass average="macro" or labels=[...].'
 
 
@@ -120,7 +121,11 @@ def _pos_label_faults(
     for column in labels.columns:
         is_positive = equals(column, positive)
         other = _among(pl.when(~is_positive & column.known()).then(column.expr), present)
-        ends = [aggregate(other, "min"), aggregate(other, "max")]
+        if isinstance(column.dtype, pl.Categorical):
+            # Any order shows whether there are two, and codes compare ten times faster than text.
+            ends = [aggregate(other.to_physical(), how).cat.to(column.dtype) for how in _ENDS]
+        else:
+            ends = [aggregate(other, how) for how in _ENDS]
         others += [derive(as_text(Column(end, column.title, column.dtype))) for end in ends]
         seen.append(aggregate(_among(is_positive, present), "any"))
     other = derive(pl.coalesce(others))

@@ -11,25 +11,17 @@ from polars_clfeval.errors import ClfError, message
 from polars_clfeval.inputs.columns import (
     NUMBERS,
     Aggregate,
+    Bind,
     Column,
     Context,
     IntoColumn,
     IntoColumns,
     refuse,
+    unchanged,
 )
 from polars_clfeval.inputs.label_faults import INDICATORS
-from polars_clfeval.inputs.labels import (
-    Label,
-    Labels,
-    element_of,
-    equals,
-)
-from polars_clfeval.inputs.scores import (
-    ClassScores,
-    IntoScores,
-    IntoThreshold,
-    score_faults,
-)
+from polars_clfeval.inputs.labels import Label, Labels, element_of, equals
+from polars_clfeval.inputs.scores import ClassScores, IntoScores, IntoThreshold, score_faults
 from polars_clfeval.inputs.weights import Weights
 
 Missing: TypeAlias = Literal["skip", "raise"]
@@ -40,7 +32,7 @@ class Inputs:
     """The arguments that say which columns to read, as the user gave them."""
 
     y_true: IntoColumn | None
-    y_pred: IntoColumn | None = None
+    y_pred: IntoScores | None = None
     y_score: IntoScores | None = None
     by: IntoColumns = None
     threshold: IntoThreshold | None = None
@@ -163,33 +155,33 @@ class Rows:
         pred = Column(self.flagged, "y_pred", pl.Boolean())
         return replace(self, truth=truth, pred=pred, flagged=None, labels=Labels([truth, pred]))
 
-    def against_rest(self, index: int) -> "Rows":
-        """One class of the class scores as a binary problem on the same rows."""
+    def against_rest(self, index: int, share: Bind = unchanged) -> "Rows":
+        """One class of the class scores as a binary problem on the same rows.
+
+        What several classes use passes through `share`.
+        """
         scores = self.require_class_scores()
         if self.multilabel:
             truth = self.require_truth()
-            actual = truth.expr.list.eval(
-                equals(element_of(truth), scores.labels[index])
-            ).list.any()
+            is_label = equals(element_of(truth), scores.labels[index])
+            actual = share(truth.expr).list.eval(is_label).list.any()
         else:
-            actual = self.true_position == index
-        return self.binary(actual, scores.column(index))
+            actual = share(self.true_position) == index
+        return self.binary(actual, scores.column(index, share), share)
 
-    def top_label(self) -> "Rows":
-        """Whether the highest-scored class is the true one, against that score."""
+    def top_label(self, share: Bind = unchanged) -> "Rows":
+        """Whether the most probable class is the true one, against that probability."""
         scores = self.require_class_scores()
         if self.multilabel:
             raise ClfError(
                 f"{self.require_truth().title} holds lists, so no row has one top label. Calibrate"
                 " a label at a time, with pl.col(...).list.contains(label) and its score."
             )
-        confidence = self.context.bind(scores.vector.list.max())
-        dtype = scores.column(0).dtype or pl.Float64()
-        dtype = dtype if dtype.is_float() else pl.Float64()
-        score = Column(confidence.cast(dtype), scores.title, dtype)
-        return self.binary(self.true_position == scores.best, score)
+        top = self.context.bind(scores.vector.list.max())
+        right = self.context.bind(scores.is_best(self.true_score, self.true_position, top))
+        return self.binary(share(right), scores.as_given(share(top), share), share)
 
-    def binary(self, actual: pl.Expr, score: Column | None) -> "Rows":
+    def binary(self, actual: pl.Expr, score: Column | None, share: Bind = unchanged) -> "Rows":
         """The same rows with a Boolean truth and one score."""
         truth = Column(actual, "y_true", pl.Boolean())
         return replace(
@@ -199,7 +191,8 @@ class Rows:
             score=score,
             class_scores=None,
             labels=Labels([truth]),
-            known={"": self.used},
+            weights=self.weights.through(share),
+            known={"": share(self.used)},
             multilabel=False,
         )
 

@@ -1,7 +1,7 @@
 """Scores: one per row, or one per class."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -12,10 +12,12 @@ from polars_clfeval.errors import ClfError, message
 from polars_clfeval.inputs.columns import (
     NUMBERS,
     Aggregate,
+    Bind,
     Column,
     Context,
     IntoColumn,
     choose,
+    unchanged,
 )
 from polars_clfeval.inputs.labels import element_of
 
@@ -23,6 +25,7 @@ IntoScores: TypeAlias = IntoColumn | Mapping[Any, IntoColumn]
 IntoThreshold: TypeAlias = float | IntoColumn
 
 _REMEDY = "Scores are numbers: cast it."
+_NARROW_FLOATS = (pl.Float32(), pl.Float16())
 
 
 def score_faults(score: Column) -> Iterator[pl.Expr]:
@@ -51,15 +54,26 @@ def ranked_dtype(score: Column) -> pl.DataType:
     return pl.Float64()
 
 
+def _at_own_precision(score: Column, at: Callable[[pl.DataType], pl.Expr]) -> pl.Expr:
+    """`at` the score's dtype if that is a float, and otherwise at Float64."""
+    if score.dtype is not None:
+        return at(score.dtype if score.dtype.is_float() else pl.Float64())
+    found = at(pl.Float64())
+    for narrow in _NARROW_FLOATS:
+        applies = score.came_as[narrow] if score.came_as else pl.dtype_of(score.expr) == narrow
+        found = choose(applies, at(narrow), found)
+    return found
+
+
 def on_scale(score: Column, bounds: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     """A score and bounds on it, both at the score's own precision.
 
     A Float32 score of 0.7 lies below the Float64 0.7, and must still meet a threshold of 0.7.
     """
     if score.dtype is None:
-        is_float = pl.dtype_of(score.expr).matches(cs.float())
-        rounded = bounds.cast(pl.dtype_of(score.expr), strict=False).cast(pl.Float64, strict=False)
-        return score.number(), choose(is_float, rounded, bounds.cast(pl.Float64, strict=False))
+        return score.number(), _at_own_precision(
+            score, lambda dtype: bounds.cast(dtype, strict=False).cast(pl.Float64)
+        )
     dtype = score.dtype if score.dtype.is_float() else pl.Float64()
     return score.expr.cast(dtype), bounds.cast(dtype, strict=False)
 
@@ -84,13 +98,8 @@ def bounds_passed(score: Column, ascending: pl.Series, *, strictly: bool) -> pl.
         counted = rounded.search_sorted(distinct, "right")
         return passed.replace(pl.int_range(1, len(distinct) + 1, eager=True), counted)
 
-    if score.dtype is not None:
-        whole = score.dtype.is_integer() and ascending.dtype.is_integer()
-        return at(pl.Int128() if whole else score.dtype if score.dtype.is_float() else pl.Float64())
-    passed = at(pl.Float64())
-    for narrow in (pl.Float32(), pl.Float16()):
-        passed = choose(pl.dtype_of(score.expr) == narrow, at(narrow), passed)
-    return passed
+    whole = score.is_a("integer") is True and ascending.dtype.is_integer()
+    return at(pl.Int128()) if whole else _at_own_precision(score, at)
 
 
 def probability_fault(title: str, low: pl.Expr, high: pl.Expr) -> pl.Expr:
@@ -128,18 +137,40 @@ class ClassScores:
             vector = pl.concat_arr(column.number() for column in self.given)
         return self.context.bind(vector.cast(pl.List(pl.Float64), strict=False))
 
-    def column(self, index: int) -> Column:
+    def column(self, index: int, share: Bind = unchanged) -> Column:
+        """One class's scores. What several classes use passes through `share`."""
         if not isinstance(self.given, Column):
-            return self.given[index]
-        score = self.vector.list.get(index, null_on_oob=True)
-        inner = element_of(self.given).dtype
-        dtype = inner if inner is not None and inner.is_float() else pl.Float64()
+            return replace(self.given[index], expr=share(self.given[index].expr))
+        return self.as_given(share(self.vector).list.get(index, null_on_oob=True), share)
+
+    def as_given(self, score: pl.Expr, share: Bind = unchanged) -> Column:
+        """A score out of `vector`, at the precision that the scores were given in."""
+        columns = [self.given] if isinstance(self.given, Column) else self.given
+        if columns[0].dtype is None:
+
+            def all_in(narrow: pl.DataType) -> pl.Expr:
+                one = cs.by_dtype(narrow)
+                kinds = one | cs.list(one) | cs.array(one)
+                return pl.all_horizontal(pl.dtype_of(c.expr).matches(kinds) for c in columns)
+
+            return Column(score, self.title, None, {d: share(all_in(d)) for d in _NARROW_FLOATS})
+        dtypes = {(element_of(c) if c.is_a("list") else c).dtype for c in columns}
+        dtype = next((d for d in _NARROW_FLOATS if dtypes == {d}), pl.Float64())
         return Column(score.cast(dtype), self.title, dtype)
 
     @cached_property
     def best(self) -> pl.Expr:
         """The position of the highest score; of equal ones, the first."""
         return self.context.bind(self.vector.list.arg_max())
+
+    def is_best(self, score: pl.Expr, position: pl.Expr, top: pl.Expr) -> pl.Expr:
+        """As `position == best`, for a finite `score` there and the `top` one.
+
+        `arg_max` is ten times slower than `max`, so it sees only rows with a tie at the top.
+        """
+        tied = (self.vector - top).list.eval(pl.element() == 0).list.sum() > 1
+        first = pl.when(tied).then(self.vector).list.arg_max()
+        return (score == top) & (first == position).fill_null(True)
 
     def count_above(self, score: pl.Expr, position: pl.Expr) -> pl.Expr:
         """How many of a row's scores are higher than this one, or equal and later."""
@@ -185,8 +216,10 @@ class ClassScores:
         self, used: pl.Expr, aggregate: Aggregate, *, exclusive: bool
     ) -> Iterator[pl.Expr]:
         """`exclusive` classes must also sum to 1; the labels of a multilabel row need not."""
-        low = aggregate(pl.when(used).then(self.vector.list.min()), "min")
-        high = aggregate(pl.when(used).then(self.vector.list.max()), "max")
+        # A list's ends take four times as long as this test, so only faulty rows show theirs.
+        sound = self.vector.list.eval(pl.element().is_between(0, 1)).list.all()
+        faulty = self.context.bind(pl.when(used & ~sound).then(self.vector))
+        low, high = aggregate(faulty.list.min(), "min"), aggregate(faulty.list.max(), "max")
         yield probability_fault(self.title, low, high)
         if exclusive:
             # Exports rounded to two decimals are off by up to 0.005 a class.

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from polars_clfeval.errors import message
-from polars_clfeval.inputs.columns import NUMBERS, Aggregate, Column
+from polars_clfeval.inputs.columns import NUMBERS, Aggregate, Bind, Column
 
 # MCC multiplies four sums of weights, and that product must stay inside Float64.
 WEIGHT_LIMIT = 1e60
@@ -47,6 +47,13 @@ class Weights:
         weight = self.weight.number()
         each = weight if power == 1 else weight * weight
         return each if self.count is None else each * self.count.number()
+
+    def through(self, share: Bind) -> "Weights":
+        weight, count = (
+            None if column is None else Column(share(column.number()), column.title, pl.Float64())
+            for column in (self.weight, self.count)
+        )
+        return Weights(weight, count, self.counted_by)
 
     def present(self) -> pl.Expr | None:
         """False where a zero makes the row absent; None if nothing can."""
