@@ -5,11 +5,17 @@ from itertools import accumulate
 
 import polars as pl
 
-from polars_clfeval.catalog.define import from_label_sets, from_ranked_labels, with_parameters
+from polars_clfeval.catalog.define import (
+    from_label_sets,
+    from_ranked_labels,
+    mean_of_rows,
+    with_parameters,
+)
 from polars_clfeval.catalog.kinds import ScoreMetric
 from polars_clfeval.catalog.metric import UNBOUNDED
 from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.ranks import Curve
+from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import require_whole
 
 
@@ -31,13 +37,13 @@ def hamming_loss(row: Cells) -> pl.Expr:
     return (row.fp + row.fn) / row.total
 
 
-@from_ranked_labels(better="lower", bounds=UNBOUNDED)
-def coverage_error(row: Curve, labels: int) -> pl.Expr:
+@mean_of_rows(binary=False, takes_lists=True, better="lower", bounds=UNBOUNDED)
+def coverage_error(counts: Counts) -> pl.Expr:
     """How many of a row's best-scored labels it takes, on average, to include all its true ones.
 
     Undefined without rows.
     """
-    return ((row.tp + row.fp) * (row.tp > row.tp_above)).max()
+    return counts.rows.classes_to_cover_truth.cast(pl.Float64)
 
 
 def _worth(places: pl.Expr, labels: int, k: int | None) -> pl.Expr:

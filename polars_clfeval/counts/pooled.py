@@ -76,21 +76,21 @@ def each_against_each(
     the same, so there is a curve per class and not per pair. `by_prevalence` weighs a pair by
     its rows.
     """
-    counts.check_scored_classes()
-    rows, summary = counts.rows, counts.summary
-    scores = rows.require_class_scores()
-    row = pl.struct(true=rows.true_position, mass=_mass(counts), scores=scores.vector)
-    true, mass = field("true"), field("mass")
-    with_share = pl.element().struct.with_fields(share=mass / mass.sum().over(true))
-    table = summary.derive(summary.gather(row, rows.used).list.eval(with_share))
+    true, mass, own = field("true"), field("mass"), field("own")
+    share = mass / mass.sum().over(true)
+    other = share * mass.filter(own).sum() + mass if by_prevalence else share
+    entry = pl.struct(field("key"), tp=mass * own, fp=other * ~own)
 
-    def term(index: int) -> pl.Expr:
-        part = summary.apart()
-        shared, own = part.borrow(table), true == index
-        other = field("share") * mass.filter(own).sum() + mass if by_prevalence else field("share")
-        score = field("scores").list.get(index, null_on_oob=True)
-        entries = shared.list.eval(pl.struct(key=score, tp=mass * own, fp=other * ~own))
-        value = part.derive(_ranking(part, entries).evaluate(formula))
-        return part.rejoin(pl.struct(value=value, weight=shared.list.agg((other * ~own).sum())))
+    def term(one: Counts) -> pl.Expr:
+        summary, rows = one.summary, one.rows
+        row = pl.struct(
+            key=rows.require_score().number(),
+            true=summary.share(counts.rows.true_position),
+            own=rows.actual,
+            mass=_mass(one),
+        )
+        ranking = _ranking(summary, summary.gather(row, rows.used).list.eval(entry))
+        value = summary.derive(ranking.evaluate(formula))
+        return pl.struct(value=value, weight=ranking["fp"].list.last())
 
-    return pl.list(term(index) for index in range(len(scores.labels)))
+    return pl.list(counts.of_each_class(term))

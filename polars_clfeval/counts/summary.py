@@ -92,10 +92,6 @@ class Summary(ABC):
         """How a part refers to a value of each row that other parts use too."""
         return of_rows
 
-    def borrow(self, result: pl.Expr) -> pl.Expr:
-        """How a part refers to a result of the whole."""
-        return result
-
     def rejoin(self, result: pl.Expr) -> pl.Expr:
         """How the whole refers to the result of this part."""
         return self.derive(result)
@@ -199,11 +195,8 @@ class _Part(Aggregation):
     def share(self, of_rows: pl.Expr) -> pl.Expr:
         return field(_name_among(self._outer_shared, of_rows, "_value"))
 
-    def borrow(self, result: pl.Expr) -> pl.Expr:
-        return super()._bind(result)
-
     def _bind(self, expr: pl.Expr) -> pl.Expr:
-        return self.borrow(field("_shared").list.agg(expr))
+        return super()._bind(field("_shared").list.agg(expr))
 
     def rejoin(self, result: pl.Expr) -> pl.Expr:
         return self.evaluate(result, unchanged)

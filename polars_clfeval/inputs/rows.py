@@ -131,6 +131,20 @@ class Rows:
         scores, own, place = self.require_class_scores(), self.true_score, self.true_position
         return self.context.bind(scores.count_above(own, place))
 
+    @cached_property
+    def classes_to_cover_truth(self) -> pl.Expr:
+        """How many classes score at least as high as the lowest-scored true one."""
+        scores, bind = self.require_class_scores(), self.context.bind
+        if self.multilabel:
+            truth = self.require_truth()
+            places = truth.expr.list.eval(
+                self.labels.position(self.labels.canonical(element_of(truth)))
+            )
+            lowest = bind(scores.vector.list.gather(places, null_on_oob=True).list.min())
+        else:
+            lowest = self.true_score
+        return pl.when(lowest.is_null()).then(0).otherwise(scores.count_above(lowest, pl.lit(-1)))
+
     @property
     def given_labels(self) -> list[Column]:
         """The label columns that the user named."""

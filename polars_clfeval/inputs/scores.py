@@ -174,11 +174,6 @@ class ClassScores:
 
     def count_above(self, score: pl.Expr, position: pl.Expr) -> pl.Expr:
         """How many of a row's scores are higher than this one, or equal and later."""
-        if not isinstance(self.given, Column):
-            columns = enumerate(column.number() for column in self.given)
-            return pl.sum_horizontal(
-                (c > score) | ((c == score) & (position < i)) for i, c in columns
-            )
         # A difference is NaN only between equal infinities.
         gaps, gap = self.context.bind(self.vector - score), pl.element()
         higher = gaps.list.eval((gap > 0) & gap.is_not_nan()).list.sum()
