@@ -5,11 +5,16 @@ import re
 import shutil
 import stat
 
+import narwhals as nw
+import numpy as np
 import polars as pl
 import pytest
+from polars.io.plugins import register_io_source
 from sklearn import metrics as sk
 
 import polars_clfeval as ce
+from polars_clfeval.counts import engines
+from polars_clfeval.display import snapshot
 from polars_clfeval.display.files import write_whole
 from tests.test_plots import HOSTILE, QUICK, classes
 
@@ -198,6 +203,76 @@ def test_every_source_gives_the_same_report():
     expected = sections(log.clf.report("y", "score", **given))
     for source in (log.lazy(), duckdb.connect().from_arrow(log.to_arrow())):
         assert sections(ce.clf(source).report("y", "score", **given)) == expected
+
+
+def watched(frame):
+    """A lazy source, and a list that gets the columns of each scan of it."""
+    scans = []
+
+    def scan(columns, *_):
+        scans.append(columns)
+        yield frame.select(columns or frame.columns)
+
+    return register_io_source(scan, schema=frame.schema), scans
+
+
+def test_a_scan_is_read_once_unless_it_is_too_large_to_hold(monkeypatch):
+    given = {"by": pl.col("amount") > 30, "time": "ts", "ci": None}
+    expected = SMALL.clf.report("y", "pred", **given).html
+    source, scans = watched(SMALL)
+    assert source.clf.report("y", "pred", **given).html == expected
+    assert [set(columns) for columns in scans] == [{"y", "pred", "amount", "ts"}]
+    monkeypatch.setattr(snapshot, "MAX_VALUES", 4 * SMALL.height - 1)
+    assert source.clf.report("y", "pred", **given).html == expected
+    assert len(scans) > 2
+
+
+def test_selectors_in_a_lazy_report_see_every_column():
+    given = {"by": pl.nth(3), "sensitive": pl.col("^c.*y$").str.to_lowercase(), "ci": None}
+    lazy, eager = (f.clf.report("y", "pred", **given).html for f in (SMALL.lazy(), SMALL))
+    assert lazy == eager
+
+
+def test_a_misspelt_column_costs_no_scan():
+    source, scans = watched(SMALL)
+    with pytest.raises(ce.ClfError, match=r"over: .* Did you mean 'country'"):
+        source.clf.report("y", "pred", over="contry")
+    assert scans == []
+
+
+def test_an_engine_groups_once_unless_too_much_would_come_back(monkeypatch):
+    duckdb = pytest.importorskip("duckdb")
+
+    def report(source, col):
+        ci = ce.Interval(replicates=20, cluster=col("user_id") % 7)
+        given = {"by": col("amount") > 30, "sensitive": "channel", "time": "ts", "every": "1mo"}
+        found = sections(ce.clf(source).report("y", "pred", ci=ci, **given))
+        return found | {"method": None}
+
+    expected, connection = report(SMALL, pl.col), duckdb.connect()
+    assert report(connection.from_arrow(SMALL.to_arrow().to_reader()), nw.col) == expected
+    monkeypatch.setattr(engines, "MAX_ROWS", 130)
+    assert report(connection.from_arrow(SMALL.to_arrow()), nw.col) == expected
+
+
+def test_integer_classes_take_the_average_that_the_error_asks_for():
+    frame = classes(600, 4).with_columns(g=pl.int_range(600) % 2)
+    with pytest.raises(ce.ClfError, match="average="):
+        frame.clf.report("y", "pred")
+    found = sections(frame.clf.report("y", "pred", average="weighted", by="g", sensitive="g"))
+    f1 = sk.f1_score(frame["y"], frame["pred"], average="weighted")
+    assert f"F1, weighted average {f1:.3f}" in found["summary"]
+    assert "F1, weighted average" in found["cohorts"]
+
+
+def test_thousands_of_classes_are_not_resampled(monkeypatch):
+    monkeypatch.delattr(np.random, "default_rng")
+    labels = pl.int_range(12_000, eager=True) % 6000
+    frame = pl.DataFrame({"y": labels, "pred": labels // 2 * 2, "g": labels % 3})
+    found = sections(frame.clf.report("y", "pred", average="macro", by="g"))
+    assert "Accuracy 0.500 0.491 to 0.509" in found["summary"]
+    assert "have no interval" in found["summary"]
+    assert "F1" not in found["cohorts"]
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def tally(**parsed: Any) -> None:
 
 
 @main.command()
-@flag.group(flag.truth, flag.model)
+@flag.group(flag.truth, flag.model, flag.average)
 @flag.several("--by", help="Cohorts: a section with the metrics of each.")
 @flag.several("--sensitive", help="The columns whose values form the groups of a fairness audit.")
 @flag.group(flag.reference, flag.favorable)

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 MAX_ROWS = 5_000_000
 
 
+class TooManyRowsError(ClfError):
+    """A tally would be too large to bring back."""
+
+
 @dataclass(frozen=True, eq=False)
 class EngineSource(Source):
     """A table that stays in its engine. `cuts` are all that the verb will ask of the scores."""
@@ -30,19 +34,22 @@ class EngineSource(Source):
     cuts: Cuts | None = None
 
     def read(self, inputs: Inputs) -> tuple[Source, Inputs]:
-        """A tally in memory, and the inputs that read from it what the rows would give.
+        counted, inputs = tally_in_engine(EngineTable(self.data, inputs), self.cuts)
+        return Source(counted.lazy(), counted), inputs
 
-        Faulty weights and counts come back in combinations of their own, for the verb to refuse.
-        """
-        table = EngineTable(self.data, inputs)
-        if not any(found.role in ("y_pred", "y_score") for found in table.columns):
-            raise ClfError("There is nothing to evaluate. Pass y_pred, y_score or both.")
-        query = _Query(table, self.cuts)
-        frame = query.restore(query.run())
-        count = pl.col(query.count_name)
-        if (named := table.inputs.count) is not None:
-            count = count.alias(named if isinstance(named, str) else named.meta.output_name())
-        return Source(frame.lazy(), frame), replace(table.inputs, count=count)
+
+def tally_in_engine(table: EngineTable, cuts: Cuts | None) -> tuple[pl.DataFrame, Inputs]:
+    """A tally, and the inputs that read from it what the rows would give.
+
+    Faulty weights and counts come back in combinations of their own, for the verb to refuse.
+    """
+    if not any(found.role in ("y_pred", "y_score") for found in table.columns):
+        raise ClfError("There is nothing to evaluate. Pass y_pred, y_score or both.")
+    query = _Query(table, cuts)
+    count = pl.col(query.count_name)
+    if (named := table.inputs.count) is not None:
+        count = count.alias(named if isinstance(named, str) else named.meta.output_name())
+    return query.restore(query.run()), replace(table.inputs, count=count)
 
 
 class _Query:
@@ -182,7 +189,7 @@ class _Query:
                 if self._exact_scores
                 else "Use fewer segments, filter the source, or tally with a lower decimals=."
             )
-            raise ClfError(
+            raise TooManyRowsError(
                 f"More than {MAX_ROWS:,} distinct combinations would come back from"
                 f" {self._table.engine}. {remedy}"
             )

@@ -54,6 +54,8 @@ class Call:
             found |= {"y_pred": None, "y_score": found["y_pred"]}
         if "ci" in found:
             as_interval(found["ci"])
+        if found.get("time") is not None:
+            found["period"] = period_start(self.source, found["time"], found["every"])
         return replace(self, arguments=found)
 
     def __getitem__(self, name: str) -> Any:
@@ -131,7 +133,7 @@ class Call:
         by = self["by"]
         several = isinstance(by, Iterable) and not isinstance(by, str)
         others = [] if by is None else by if several else [by]
-        return self.but(by=[period_start(self.source, self["time"], self["every"]), *others])
+        return self.but(by=[self["period"], *others])
 
 
 def matching(left: pl.LazyFrame, right: pl.LazyFrame) -> pl.LazyFrame:

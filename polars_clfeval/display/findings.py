@@ -90,7 +90,7 @@ def left_out(row: Row, deciding: str) -> Finding:
 def weak_slices(slices: pl.DataFrame | None, metric: str) -> Finding:
     topic, measure = "Weak slices", in_sentence(metric_title(metric))
     if slices is None:
-        return Finding(topic, "open", "Not searched for: no cohort columns were given.")
+        return Finding(topic, "open", "Not searched for: no columns to slice by were given.")
     if slices.is_empty():
         text = f"No slice searched has a significantly worse {measure} than the other rows."
         return Finding(topic, "noted", text)

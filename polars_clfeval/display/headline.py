@@ -16,6 +16,9 @@ from polars_clfeval.errors import ClfError
 Kind = Literal["binary", "multiclass", "multilabel"]
 
 PROBABILITY = ["brier", "log_loss", "ece"]
+# Resampling an average takes a fraction of a millisecond for each class in each segment.
+MAX_AVERAGED = 5000
+_PROPORTIONS = ("accuracy", "subset_accuracy")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +29,12 @@ class Headline:
     kind: Kind
     metrics: list[str]
     result: Result
+    n_classes: int
 
     @classmethod
     def of(cls, call: Call) -> "Headline":
-        table = _default_metrics(call)
+        n_classes = _count_classes(call)
+        table = _default_metrics(call, n_classes)
         kind: Kind = (
             "multilabel"
             if "subset_accuracy" in table or ("accuracy" not in table and call.has_class_scores)
@@ -42,19 +47,30 @@ class Headline:
             further += ["kappa_band", *["fpr"] * (kind == "binary")]
         more = _with_probabilities(call.but(ci=None), further, kind).drop("_key", "n", "n_missing")
         metrics = [name for name in metric_columns(table) if name not in CELLS]
-        return cls(kind, metrics, Result(table.hstack(more), []))
+        return cls(kind, metrics, Result(table.hstack(more), []), n_classes)
 
     @property
     def row(self) -> dict[str, Any]:
         return self.result.table.row(0, named=True)
 
 
-def _default_metrics(call: Call) -> pl.DataFrame:
-    """With many class scores, the averages over their curves get no intervals."""
-    if call["ci"] is None or call.n_class_scores <= MAX_RESAMPLED:
+def _count_classes(call: Call) -> int:
+    if call["y_pred"] is None or call.has_class_scores:
+        return call.n_class_scores or 2
+    return call.run("per_class", "label", y_score=None, metrics="recall", ci=None).table.height
+
+
+def _default_metrics(call: Call, n_classes: int) -> pl.DataFrame:
+    """With many classes, the metrics that are slow to resample get no intervals."""
+    if call["ci"] is None or (call.n_class_scores <= MAX_RESAMPLED and n_classes <= MAX_AVERAGED):
         return call.run("metrics", "n").table
     table = call.run("metrics", "n", ci=None).table
-    quick = [name for name in metric_columns(table) if not name.startswith(tuple(RANKING))]
+    quick = [
+        name
+        for name in metric_columns(table)
+        if name in _PROPORTIONS
+        or (n_classes <= MAX_AVERAGED and not name.startswith(tuple(RANKING)))
+    ]
     if not quick:
         return table
     bounds = call.run("metrics", "n", metrics=quick).table.drop(table.columns, strict=False)

@@ -16,6 +16,7 @@ from polars_clfeval.display.calls import Call
 from polars_clfeval.display.figures import CONFIG, HOVER, headed
 from polars_clfeval.display.headline import PROBABILITY, Headline, baseline, binary_supports
 from polars_clfeval.display.report import Report
+from polars_clfeval.display.snapshot import snapshot
 from polars_clfeval.errors import ClfError, require_whole
 
 _ROLES = {
@@ -41,7 +42,8 @@ def report(call: Call) -> Report:
     return Report(title, _render(_contents(call) | {"title": title}))
 
 
-def _contents(call: Call) -> dict[str, Any]:
+def _contents(given: Call) -> dict[str, Any]:
+    call = snapshot(given)
     whole = call.but(by=None)
     headline = Headline.of(whole)
     row, by_class, scores = headline.row, None, None
@@ -61,18 +63,15 @@ def _contents(call: Call) -> dict[str, Any]:
     no_skill = {} if supports is None else baseline(call, headline, supports)
 
     cohorts = None if call["by"] is None else sections.segments(call, headline)
-    over = call["over"]
-    if over is None and cohorts and not cohorts["identifies"]:
-        over = call["by"]
-    slices, fairness = (
-        sections.weak_slices(whole, headline, over),
-        sections.fairness(whole, headline),
-    )
+    searched = "by" if call["over"] is None and cohorts and cohorts["can_slice"] else "over"
+    slices = sections.weak_slices(whole, headline, call[searched])
+    fairness = sections.fairness(whole, headline)
     return {
         "call": call,
         "kind": headline.kind,
         "row": row,
         "metrics": headline.metrics,
+        "lacks_intervals": any(f"{name}_low" not in row for name in headline.metrics),
         "probability": [name for name in PROBABILITY if name in row],
         "baseline": no_skill,
         "findings": [
@@ -89,9 +88,9 @@ def _contents(call: Call) -> dict[str, Any]:
         "fairness": fairness,
         "periods": None if call["time"] is None else sections.periods(whole, headline),
         "inputs": {
-            title: text.printable(_described(given))
+            title: text.printable(_described(value))
             for role, title in _ROLES.items()
-            if (given := over if role == "over" else call[role]) is not None
+            if (value := given[searched if role == "over" else role]) is not None
         },
     }
 
@@ -129,8 +128,10 @@ def _render(contents: dict[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (text.amount, text.counted, text.in_sentence, text.metric_title, text.number)
-    helpers += (text.p_value, text.percent, text.printable, text.span, text.value_text)  # type: ignore[assignment]
+    helpers = (
+        *(text.amount, text.counted, text.in_sentence, text.metric_title, text.number),
+        *(text.p_value, text.percent, text.printable, text.span, text.value_text),
+    )
     templates.filters |= {helper.__name__: helper for helper in helpers} | {"svg": _svg}
     script = files(__package__).joinpath("templates/slider.js").read_text("utf-8")
     return templates.get_template("report.html").render(

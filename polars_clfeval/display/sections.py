@@ -10,7 +10,7 @@ from polars_clfeval.display import cohorts, curves, findings, matrix, thresholds
 from polars_clfeval.display.calls import KEYS, Call
 from polars_clfeval.display.choice import identifies, key_title, largest, largest_segments
 from polars_clfeval.display.figures import INK, WIDTH, Figure
-from polars_clfeval.display.headline import Headline
+from polars_clfeval.display.headline import MAX_AVERAGED, Headline
 from polars_clfeval.display.lines import MAX_RESAMPLED
 from polars_clfeval.display.text import amount, number, value_text
 
@@ -119,9 +119,11 @@ def _slider(call: Call, row: findings.Row, grid: list[float]) -> Section:
     }
 
 
-def _briefly(call: Call, headline: Headline) -> Call:
+def _briefly(call: Call, headline: Headline, n_segments: int) -> Call:
     """The same call, for the few metrics that cohorts and periods show."""
-    shown = ("subset_accuracy", "accuracy", "precision", "recall", "f1_macro", "roc_auc")
+    shown = ["subset_accuracy", "accuracy", "precision", "recall", "roc_auc"]
+    if call["ci"] is None or headline.n_classes * n_segments <= MAX_AVERAGED:
+        shown.append(f"f1_{call['average'] or 'macro'}")
     metrics = [name for name in headline.metrics if name in shown] or headline.metrics[:1]
     return call.but(metrics=metrics)
 
@@ -132,23 +134,24 @@ def segments(call: Call, headline: Headline) -> Section:
         largest_segments(sizes, limit, call.min_size, "cohort")
         for limit in (MAX_TABLE_ROWS, cohorts.MAX_ROWS)
     )
-    table = cohorts.measure(_briefly(call, headline), listed.table)
+    table = cohorts.measure(_briefly(call, headline, len(listed)), listed.table)
     return {
         "by": key_title(sizes),
         "figure": cohorts.over_segments(call, table, drawn, key_title(sizes)),
         "metrics": cohorts.metric_columns(table),
         "rows": listed.of(table),
         "notes": listed.notes,
-        "identifies": identifies(sizes.table["n"], call.min_size),
+        "can_slice": not identifies(sizes.table["n"], call.min_size)
+        and not any(dtype.is_nested() for dtype in sizes.table.dtypes),
     }
 
 
 def periods(call: Call, headline: Headline) -> Section:
-    call = _briefly(call, headline).in_periods()
+    call = call.in_periods()
     sizes = call.sizes()
     starts = sizes.table.filter(pl.col("n") >= call.min_size)[sizes.keys[1]].drop_nulls()
     return {
-        "figure": cohorts.over_time(call, sizes, sizes.keys[1]),
+        "figure": cohorts.over_time(_briefly(call, headline, len(starts)), sizes, sizes.keys[1]),
         "span": [value_text(start) for start in starts.gather([0, -1])] if len(starts) else None,
     }
 

@@ -19,6 +19,7 @@ _ENGINES = {
     "dask": ("dask.dataframe", "DataFrame"),
     "spark": ("pyspark.sql", "DataFrame"),
 }
+_MANY_COLUMNS = ("by", "groups", "sensitive", "over")
 
 
 def engine_of(data: object) -> str | None:
@@ -55,7 +56,7 @@ class EngineTable:
         self._selected: dict[str, nw.Expr] = {}
         self._seen: dict[object, list[tuple[str, str, str]]] = {}
         self.columns: list[EngineColumn] = []
-        self.inputs = self._read(inputs)
+        self.inputs = self._local(inputs)
 
     def rows(self) -> "nw.LazyFrame[Any]":
         return self._frame.select(*self._selected.values())
@@ -74,27 +75,27 @@ class EngineTable:
             return values.dt.convert_time_zone(zone)
         return values
 
-    def _read(self, inputs: Inputs) -> Inputs:
+    def _local(self, inputs: Inputs) -> Inputs:
         import narwhals as nw
 
         # With a threshold, a lone second argument is a score.
         def model(y_pred: Any, y_score: Any) -> tuple[Any, Any]:
             scored = inputs.threshold is not None and y_score is None
-            pred = self._each(y_pred, "y_score" if scored else "y_pred")
-            return pred, self._each(y_score, "y_score")
+            pred = self.read(y_pred, "y_score" if scored else "y_pred")
+            return pred, self.read(y_score, "y_score")
 
         roles = ("by", "groups", "cluster", "y_true", "sample_weight", "count")
-        local = {role: self._each(getattr(inputs, role), role) for role in roles}
+        local = {role: self.read(getattr(inputs, role), role) for role in roles}
         if isinstance(inputs.threshold, str | nw.Expr | pl.Expr):
-            local["threshold"] = self._each(inputs.threshold, "threshold")
+            local["threshold"] = self.read(inputs.threshold, "threshold")
         if inputs.models is None:
             local["y_pred"], local["y_score"] = model(inputs.y_pred, inputs.y_score)
         else:
             local["models"] = {name: model(*pair) for name, pair in inputs.models.items()}
         return replace(inputs, **local)
 
-    def _each(self, given: Any, role: str) -> Any:
-        """An argument with each name or expression in it replaced by its local twin."""
+    def read(self, given: Any, role: str) -> Any:
+        """Selects an argument's columns, and returns it with each replaced by its local twin."""
         import narwhals as nw
 
         if given is None:
@@ -110,13 +111,13 @@ class EngineTable:
             twins = [column(local).alias(name) for _, local, name in found]
             if len(twins) == 1:
                 return twins[0]
-            if role not in ("by", "groups"):
+            if role not in _MANY_COLUMNS:
                 raise ClfError(f"{role} must give one column, but gives {len(twins)}: {given}.")
             return twins
         if isinstance(given, Mapping):
-            return {key: self._each(value, role) for key, value in given.items()}
+            return {key: self.read(value, role) for key, value in given.items()}
         if isinstance(given, Iterable) and not isinstance(given, pl.Expr | pl.Series):
-            found = [self._each(value, role) for value in given]
+            found = [self.read(value, role) for value in given]
             return [one for twin in found for one in (twin if isinstance(twin, list) else [twin])]
         raise ClfError(
             f"{role}: with {self.engine}, pass a column name or a Narwhals expression such as"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from polars_clfeval.catalog.metric import Average
 from polars_clfeval.display.calls import Call
 from polars_clfeval.display.extra import require_plot_extra
 from polars_clfeval.display.plots import Plots
@@ -43,6 +44,7 @@ class DisplayVerbs(Verbs[Frame]):
         every: str = "1d",
         pos_label: Label | None = None,
         labels: Iterable[Label] | None = None,
+        average: Average | None = None,
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
         missing: Missing = "skip",
