@@ -134,4 +134,4 @@ def test_numbers_are_read_as_times_when_told_how():
     found = result_of("metrics epoch.parquet --true y --pred y --time t --time-format %s")
     assert found["t"].item() == datetime(1970, 1, 2)
     message = refusal("metrics epoch.parquet --true y --pred y --time t --time-format %d.%m.%Y")
-    assert message.endswith("'%d/%m/%Y %H:%M'.\n")
+    assert message.endswith("since 1970.\n")

@@ -73,6 +73,13 @@ def typed_like(text: str, dtype: pl.DataType, flag: str, name: str) -> Any:
     return value
 
 
+def _group_value(text: str, dtype: pl.DataType, name: str) -> Any:
+    """As in SQL, null is the missing value, and 'null' in quotes is the word."""
+    if text == "null":
+        return None
+    return typed_like("null" if text == "'null'" else text, dtype, "--reference", name)
+
+
 def metric(text: str, flag: str) -> IntoMetric:
     """A metric's name, or SQL arithmetic on the cells."""
     called = re.fullmatch(r"(\w*)(\([^()]*\)\w*)?", text)
@@ -206,7 +213,6 @@ class Flags:
         if len(texts) != len(names):
             raise ClfError(f"--reference takes a value for each of {len(names)} group column(s).")
         values = tuple(
-            typed_like(text, schema[name], "--reference", name)
-            for text, name in zip(texts, names, strict=True)
+            _group_value(text, schema[name], name) for text, name in zip(texts, names, strict=True)
         )
-        return {"reference": values[0] if len(values) == 1 else values}
+        return {"reference": values[0] if len(values) == 1 and values != (None,) else values}

@@ -173,7 +173,7 @@ reference = group(
     several(
         "--reference",
         metavar="VALUES",
-        help="The group to compare with, a value per column; by default the largest.",
+        help="The group to compare with, a value or null per column; by default the largest.",
     ),
     click.option(
         "--reference-highest", is_flag=True, help="Compare with the group whose value is highest."
@@ -215,5 +215,7 @@ source = group(
         "--null", metavar="TEXT", multiple=True, help="CSV text that means no value. Repeatable."
     ),
     several("--as-text", help="CSV columns to keep as text, even if they look like numbers."),
-    one("--time-format", metavar="PATTERN", help="How times are written, as in %d/%m/%Y."),
+    one(
+        "--time-format", metavar="PATTERN", help="How times are written, as in %d/%m/%Y, %s or ms."
+    ),
 )

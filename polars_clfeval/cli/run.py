@@ -1,5 +1,6 @@
 """One run of a subcommand: read, call the verb, write, and judge."""
 
+import signal
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from polars_clfeval.cli import gate
 from polars_clfeval.cli.arguments import Flags
 from polars_clfeval.cli.read.files import find_files, require_not_an_input
 from polars_clfeval.cli.read.scan import naming_damage, scan, with_columns_of
-from polars_clfeval.cli.terminal import note, progress
+from polars_clfeval.cli.terminal import note, on_signal, progress
 from polars_clfeval.cli.write.destination import choose_destination
 from polars_clfeval.errors import plan_faults
 from polars_clfeval.inference.interval import Interval
@@ -34,7 +35,8 @@ class Verb:
 def opened(flags: Flags, data: pl.LazyFrame | None = None) -> Iterator[pl.LazyFrame]:
     """The rows to evaluate, from the files unless `data` stands in for them."""
     wanted, paths = flags.wanted(), flags.given.get("paths", ())
-    with progress("Evaluating"):
+    # Polars finishes a long step before it heeds Ctrl-C, and there is nothing yet to clean up.
+    with on_signal(signal.SIGINT, signal.SIG_DFL), progress("Evaluating"):
         files = find_files(paths)
         if flags.given.get("output", "-") != "-":
             require_not_an_input(flags.given["output"], paths, files)

@@ -1,10 +1,11 @@
-"""What goes to standard error: notes and progress. Text from the data stays inert."""
+"""The terminal: notes, progress and signals. Text from the data stays inert."""
 
 import re
+import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
@@ -30,6 +31,17 @@ def note(*lines: str) -> None:
     # click strips the escape, but not the carriage return, where there is no terminal.
     start = _CLEAR_LINE if sys.stderr.isatty() else ""
     click.echo(start + "\n".join(map(inert, lines)), err=True)
+
+
+@contextmanager
+def on_signal(number: signal.Signals, handler: Callable[..., object] | int) -> Iterator[None]:
+    """A signal that the caller has us ignore, as for a job in the background, stays ignored."""
+    before = signal.getsignal(number)
+    signal.signal(number, before if before == signal.SIG_IGN else handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
 
 
 @contextmanager

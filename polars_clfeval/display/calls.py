@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import MAXYEAR, MINYEAR
 from typing import Any
 
 import polars as pl
@@ -84,7 +85,10 @@ class Call:
         plan = plan.select(*keys, *map(pl.nth, own)).select(pl.lit(True).alias("_key"), pl.all())
         for key in wanted:
             plan = plan.filter(pl.col(key.name).is_in(key.unique().implode(), nulls_equal=True))
-        return Result(self.source.collect(plan), names)
+        table = self.source.collect(plan)
+        for name, key in zip(names, table.select(KEYS).drop("_key"), strict=True):
+            _require_calendar_years(name, key)
+        return Result(table, names)
 
     def sizes(self) -> Result:
         """Each segment's `n`: a quick count, so that only those shown need be measured."""
@@ -134,6 +138,16 @@ class Call:
         several = isinstance(by, Iterable) and not isinstance(by, str)
         others = [] if by is None else by if several else [by]
         return self.but(by=[self["period"], *others])
+
+
+def _require_calendar_years(name: str, key: pl.Series) -> None:
+    """Python, which spells the keys, has no later year than 9999."""
+    if isinstance(key.dtype, pl.Date | pl.Datetime):
+        for year in key.dt.year().filter(~key.dt.year().is_between(MINYEAR, MAXYEAR)).head(1):
+            raise ClfError(
+                f"{name!r} has a time in the year {year}. If the times were numbers, convert them"
+                " with the right unit."
+            )
 
 
 def matching(left: pl.LazyFrame, right: pl.LazyFrame) -> pl.LazyFrame:

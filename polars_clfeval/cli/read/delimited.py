@@ -5,11 +5,11 @@ or cuts it. The `csv` module reads the header, and finds the line that a message
 """
 
 import csv
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -57,15 +57,19 @@ class Delimited:
                 table = read_csv(stream, **self._options(types, quoted=quoted))
         except (pa.ArrowInvalid, UnicodeError) as error:
             self._check_every_record()
-            raise ClfError(f"Cannot read {self.file.title} as CSV: {error}") from None
+            cause = "a row is longer than 4 MB" if "straddl" in str(error) else error
+            raise ClfError(f"Cannot read {self.file.title} as CSV: {cause}.") from None
         # PyArrow lets a stray quote swallow the lines after it.
         if quoted and table.num_rows != self._count_lines() - self.header_line:
             self._check_every_record()
-        frame = pl.DataFrame(table)
-        frame = pl.DataFrame({name: frame[str(place)] for name, place in self.places.items()})
-        if frame.select(_looks_empty().any()).item():
-            frame = frame.filter(~self._empty_rows())
-        return frame
+        frame = _from_arrow(table)
+        # A row is dropped if all its fields are empty. Most often, two more show that none is.
+        empty = _all_blank(frame)
+        for places in ({0, self.width - 1}, range(self.width)):
+            if empty.any():
+                empty &= self._blank_in(places, quoted=quoted)
+        frame = frame.filter(~empty) if empty.any() else frame
+        return pl.DataFrame({name: frame[str(place)] for name, place in self.places.items()})
 
     def line_of(self, name: str, value: str) -> int | None:
         """The first line where this column holds this text."""
@@ -100,12 +104,12 @@ class Delimited:
     def _skip_if_blank(self, row: Any) -> str:
         return "error" if row.text.strip(f" \t\x1a{self.separator}") else "skip"
 
-    def _empty_rows(self) -> pl.Series:
-        """Which rows have no value at all, in the columns that are read or in any other."""
+    def _blank_in(self, places: Iterable[int], *, quoted: bool) -> pl.Series:
+        """Which rows have no value in any of these fields."""
         import pyarrow as pa
         from pyarrow.csv import open_csv
 
-        options = self._options({str(n): pa.binary() for n in range(self.width)}, quoted=True)
+        options = self._options({str(place): pa.binary() for place in places}, quoted=quoted)
         options["convert_options"].null_values = ["", " "]
         options["convert_options"].quoted_strings_can_be_null = True
         with self.file.open() as stream:
@@ -151,10 +155,16 @@ class Delimited:
                 )
 
 
-def _looks_empty() -> pl.Expr:
-    return pl.all_horizontal(pl.all().is_null() | (pl.all() == "") | (pl.all() == " "))
+def _from_arrow(table: Any) -> pl.DataFrame:
+    return cast("pl.DataFrame", pl.from_arrow(table, rechunk=False))
 
 
+def _all_blank(frame: pl.DataFrame) -> pl.Series:
+    blank = pl.all().is_null() | (pl.all() == "") | (pl.all() == " ")
+    return frame.select(pl.all_horizontal(blank)).to_series()
+
+
+@lru_cache
 def _separator_of(line: str) -> str:
     sniffer = csv.Sniffer()
     # Spreadsheets leave a comma in a column's name unquoted where it is not the separator.

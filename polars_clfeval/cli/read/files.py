@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
+from polars_clfeval.display.files import writable_target
 from polars_clfeval.errors import ClfError
 
 FORMATS = ("parquet", "csv", "tsv", "ndjson", "json", "arrow")
@@ -180,8 +181,8 @@ def _data_in(folder: str) -> list[str]:
 
 
 def require_not_an_input(output: str, paths: Sequence[str], files: Sequence[File]) -> None:
-    target = Path(os.path.realpath(os.path.expanduser(output)))
-    for file in files if target.exists() else ():
+    target = writable_target(output)
+    for file in files if os.path.exists(target) else ():
         try:
             read = os.fstat(sys.stdin.fileno()) if file.name == "-" else os.stat(file.name)
         except OSError:

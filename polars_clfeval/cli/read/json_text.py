@@ -7,8 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from polars_clfeval.cli.read.files import File
-from polars_clfeval.cli.read.values import typed_columns
+from polars_clfeval.cli.read.values import note_near_twins, typed_columns
 from polars_clfeval.cli.read.wanted import Wanted
+from polars_clfeval.cli.series import nameless
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inputs.columns import column
 
@@ -37,6 +38,12 @@ def read_json(file: File, wanted: Wanted, *, lines: bool) -> pl.DataFrame:
         if lines:
             _check_every_line(file, text)
         raise
+    for values in table:
+        if values.name in wanted.columns and wanted.columns[values.name].role in (
+            "cohort",
+            "slice",
+        ):
+            note_near_twins(values.name, nameless(values).unique(maintain_order=True))
     return _with_text_typed(table, file, wanted)
 
 

@@ -39,9 +39,7 @@ def scan(files: Sequence[File], wanted: Wanted) -> pl.LazyFrame:
 def with_columns_of(frame: pl.LazyFrame, wanted: Wanted, title: str) -> pl.LazyFrame:
     """The frame, if it has every wanted column, with text read as times where they are wanted."""
     schema = frame.collect_schema()
-    for name in wanted.columns:
-        if name not in schema:
-            raise wanted.no_such_column(name, schema, title)
+    wanted.require_columns(schema, title)
     times = [n for n, use in wanted.columns.items() if use.role == "time"]
     return frame.with_columns(_as_time(name, schema[name], wanted) for name in times)
 
@@ -51,13 +49,21 @@ def naming_damage(files: Sequence[File], wanted: Wanted) -> Iterator[None]:
     """Polars does not say which file it failed on, so after a failure each is read alone."""
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        first: dict[str, tuple[pl.DataType, File]] = {}
         for file in files:
-            if (kind := wanted.input_format or file.format) in ("parquet", "arrow"):
-                with _reading(file, kind):
-                    frame = _open(file, kind, wanted)
-                    used = [name for name in frame.collect_schema() if name in wanted.columns]
-                    frame.select(column(name).hash().max() for name in used).collect()
+            if (kind := wanted.input_format or file.format) not in ("parquet", "arrow"):
+                continue
+            with _reading(file, kind):
+                frame = _open(file, kind, wanted)
+                stored = frame.collect_schema()
+                used = [name for name in stored if name in wanted.columns]
+                frame.select(column(name).hash().max() for name in used).collect()
+            wanted.require_columns([*stored, *file.partition], file.title)
+            for name in used if kind == "parquet" else ():
+                dtype, other = first.setdefault(name, (stored[name], file))
+                if stored[name] != dtype and "mismatch" in str(error) and name in str(error):
+                    raise _two_types(name, {other.title: dtype, file.title: stored[name]}) from None
         raise
 
 
@@ -94,8 +100,8 @@ def _partitions(files: Sequence[File], wanted: Wanted) -> pl.DataFrame:
         # Polars reads the folders' names again, and knows none of the other spellings of null.
         if key in wanted.as_text or typed.null_count() > raw.null_count():
             typed = raw
-        elif raw.str.contains(r"^\d{4}-\d\d-\d\d$").all():
-            typed = raw.str.to_date("%Y-%m-%d")
+        elif ((days := raw.str.to_date("%F", strict=False)).cast(pl.String)).equals(raw):
+            typed = days
         values[key] = typed
     return pl.DataFrame(values)
 
@@ -137,9 +143,7 @@ def _scan_each(files: Sequence[File], wanted: Wanted, kind: str) -> pl.LazyFrame
             frame = _open(file, kind, wanted)
             stored = frame.collect_schema()
         keys = [key for key in file.partition if key not in stored]
-        for name in wanted.columns:
-            if name not in stored and name not in keys:
-                raise wanted.no_such_column(name, [*stored, *keys], file.title)
+        wanted.require_columns([*stored, *keys], file.title)
         frame = frame.with_columns(pl.lit(partitions[key].slice(index, 1)).first() for key in keys)
         frames.append(frame.select(column(name) for name in wanted.columns))
     _require_one_kind([frame.collect_schema() for frame in frames], files)
@@ -150,14 +154,17 @@ def _require_one_kind(schemas: Sequence[Mapping[str, pl.DataType]], files: Seque
     """Concatenation would turn numbers into text, and a binary problem into a multiclass one."""
     for name in schemas[0]:
         by_kind = {
-            kind_of(schema[name]) == "text": f"{schema[name]} in {file.title}"
+            kind_of(schema[name]) == "text": (file.title, schema[name])
             for schema, file in zip(schemas, files, strict=True)
             if schema[name] != pl.Null
         }
         if len(by_kind) > 1:
-            raise ClfError(
-                f"The column {name!r} is {' and '.join(by_kind.values())}. Give it one type."
-            )
+            raise _two_types(name, dict(by_kind.values()))
+
+
+def _two_types(name: str, by_title: Mapping[str, pl.DataType]) -> ClfError:
+    found = " and ".join(f"{dtype} in {title}" for title, dtype in by_title.items())
+    return ClfError(f"The column {name!r} is {found}. Give it one type.")
 
 
 def _read_delimited(files: Sequence[File], wanted: Wanted, separator: str | None) -> pl.DataFrame:
@@ -166,10 +173,9 @@ def _read_delimited(files: Sequence[File], wanted: Wanted, separator: str | None
     for table in tables:
         keys = {key: value for key, value in table.file.partition.items() if key in wanted.columns}
         frame = table.read()
-        frame = frame.with_columns(
-            pl.lit(value, pl.String).alias(key) for key, value in keys.items() if key not in frame
-        )
-        frames.append(frame.select(column(name) for name in wanted.columns))
+        for key in keys.keys() - frame.columns:
+            frame = frame.with_columns(pl.lit(keys[key], pl.String).alias(key))
+        frames.append(frame)
 
     def locate(name: str, value: str) -> str:
         for table in tables:
@@ -178,7 +184,7 @@ def _read_delimited(files: Sequence[File], wanted: Wanted, separator: str | None
         return "in a folder's name"
 
     dot_may_group = any(table.separator == ";" for table in tables)
-    raw = pl.concat(frames, how="vertical_relaxed")
+    raw = pl.concat(frames, how="diagonal_relaxed")
     return typed_columns(raw, wanted, locate, dot_may_group=dot_may_group)
 
 
@@ -189,7 +195,7 @@ def _as_time(name: str, dtype: pl.DataType, wanted: Wanted) -> pl.Expr:
     if kind_of(dtype) not in ("text", "null") and wanted.time_format is None:
         raise ClfError(
             f"{title} has type {dtype}, which holds no times. Say how to read it, as in"
-            " --time-format %Y%m%d, or --time-format %s for seconds since 1970."
+            " --time-format %Y%m%d, or %s or ms for seconds or milliseconds since 1970."
         )
 
     def parse(text: pl.Series) -> pl.Series:

@@ -1,13 +1,17 @@
 """Text becomes times. Only the year-first order is taken without being told."""
 
+from datetime import datetime
+
 import polars as pl
 
 TIME_REMEDY = (
     "which is not a time that fits the others. Times are read as in 2026-03-31 or"
-    " 2026-03-31T14:30:00, all with an offset or none; for another way pass --time-format, as in"
-    " --time-format '%d/%m/%Y %H:%M'."
+    " 2026-03-31T14:30:00, all with an offset or none. For another way pass --time-format, as in"
+    " '%d/%m/%Y %H:%M', or %s or ms for seconds or milliseconds since 1970."
 )
 
+# Another year comes of a wrong format: %Y for the 26 of 01/02/26, or %s for milliseconds.
+_PLAUSIBLE = datetime(1000, 1, 1), datetime.max
 _LOCAL = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d", "%Y-%m-%dT%H:%M")
 _WITH_OFFSET = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
 _OFFSET = r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
@@ -15,10 +19,18 @@ _OFFSET = r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
 
 def parse_times(text: pl.Series, time_format: str | None) -> pl.Series:
     """Null where the text is no time. Times with an offset become UTC, without a zone."""
+    if time_format == "ms":
+        parsed = text.cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+    else:
+        parsed = _parsed(text, time_format)
+    times = pl.lit(parsed)
+    plausible = pl.when(times.is_between(*_PLAUSIBLE)).then(times)
+    return pl.select(plausible.cast(pl.Datetime("us"))).to_series()
+
+
+def _parsed(text: pl.Series, time_format: str | None) -> pl.Series:
     formats: tuple[str, ...] = (time_format or "",)
     if time_format is None:
-        # %Y alone would take the 01 of 01/02/03 for a year.
-        text = text.set(~text.str.contains(r"^\d{4}[-/]").fill_null(False), None)
         text = text.str.replace(" UTC", "Z", literal=True).str.replace(" ", "T", literal=True)
         text = text.str.replace_all("/", "-", literal=True)
         formats = _WITH_OFFSET if text.drop_nulls().head(1).str.contains(_OFFSET).any() else _LOCAL

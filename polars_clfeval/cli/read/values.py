@@ -53,12 +53,17 @@ def _booleans(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
 
 
+def _cast(text: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Null where the text is no such value. A query casts on every core, and a Series on one."""
+    return text.to_frame().lazy().cast(dtype, strict=False).collect().to_series()
+
+
 def _numbers(text: pl.Series) -> pl.Series:
-    fractions = text.cast(pl.Float64, strict=False)
-    if (fractions == fractions.floor()).all():
-        whole = text.cast(pl.Int64, strict=False)
-        if _fits(whole, fractions):
-            return whole
+    fractions = _cast(text, pl.Float64())
+    if (fractions == fractions.floor()).all() and _fits(
+        whole := _cast(text, pl.Int64()), fractions
+    ):
+        return whole
     return fractions
 
 
@@ -91,7 +96,7 @@ class TextColumn:
     def as_number(self) -> pl.Series:
         if self.wanted.decimal != "," and not (self.dot_may_group or self.wanted.null):
             plain = _numbers(self.raw)
-            if _fits(plain, self.raw):
+            if self._lacks_only_missing(plain):
                 return plain
         text = _known(self.text(), "none")
         if not _fits(typed := self._numbers_or_booleans(text), text):
@@ -102,6 +107,9 @@ class TextColumn:
         return typed
 
     def as_time(self) -> pl.Series:
+        plain = parse_times(self.raw, self.wanted.time_format)
+        if not self.wanted.null and self._lacks_only_missing(plain):
+            return plain
         text = _known(self.text(), "nat")
         if not _fits(times := parse_times(text, self.wanted.time_format), text):
             self.refuse(times.is_null() & text.is_not_null(), TIME_REMEDY)
@@ -154,6 +162,12 @@ class TextColumn:
             doubtful,
             f"which may be a class or a missing label. Pass --null {words.filter(doubtful)[0]!r}"
             " if it is missing, or --null '' if it is a class.",
+        )
+
+    def _lacks_only_missing(self, typed: pl.Series) -> bool:
+        """Whether the cells could be read as they are, which spares tidying each one."""
+        return (
+            _fits(typed, self.raw) or _known(self.raw.filter(typed.is_null()).unique()).count() == 0
         )
 
     def _numbers_or_booleans(self, text: pl.Series) -> pl.Series:
@@ -230,7 +244,7 @@ def _refuse_rows_that_are_no_data(
             raise ClfError(f"The row {locate(name, value)} is a {value!r}, not a case. Remove it.")
 
 
-def _note_near_twins(name: str, values: pl.Series) -> None:
+def note_near_twins(name: str, values: pl.Series) -> None:
     """They stay apart, since only the user knows whether they differ."""
     if values.dtype != pl.String or len(values) > _MANY_VALUES:
         return
@@ -257,7 +271,8 @@ def typed_columns(
     _refuse_rows_that_are_no_data(written, wanted, locate)
     for name, cells in written.items():
         role = wanted.columns[name].role
-        if role in ("label", "cohort", "slice"):
+        # Where values repeat, each is read once.
+        if role in ("label", "cohort") or cells.head(2 * _MANY_VALUES).n_unique() <= _MANY_VALUES:
             cells = distinct[name] = cells.unique(maintain_order=True)
         column = TextColumn(name, cells.cast(pl.String), wanted, locate, dot_may_group)
         if role == "label":
@@ -274,7 +289,8 @@ def typed_columns(
             typed[name] = column.as_it_looks()
     typed |= _labels(labels, wanted)
     for name, values in distinct.items():
-        _note_near_twins(name, typed[name])
+        if wanted.columns[name].role in ("label", "cohort", "slice"):
+            note_near_twins(name, typed[name])
         places = pl.int_range(len(values), eager=True, dtype=pl.UInt32)
         typed[name] = typed[name].gather(
             written[name].replace_strict(values, places).cast(pl.UInt32)

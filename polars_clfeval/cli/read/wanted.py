@@ -31,6 +31,11 @@ class Wanted:
     as_text: Collection[str] = ()
     time_format: str | None = None
 
+    def require_columns(self, known: Collection[str], title: str) -> None:
+        for name in self.columns:
+            if name not in known:
+                raise self.no_such_column(name, known, title)
+
     def no_such_column(self, name: str, known: Collection[str], title: str) -> ClfError:
         flag = self.columns[name].flag
         hint = suggestion(name, known, f"Its columns are {listing(known, 30) or 'none'}.")

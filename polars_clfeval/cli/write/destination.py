@@ -13,7 +13,7 @@ from pathlib import Path
 import polars as pl
 
 from polars_clfeval.cli.read.files import format_by_name
-from polars_clfeval.cli.terminal import progress
+from polars_clfeval.cli.terminal import on_signal, progress
 from polars_clfeval.cli.write.records import csv_chunks, json_chunks, ndjson_chunks
 from polars_clfeval.cli.write.table import markdown_table, text_table
 from polars_clfeval.display.files import write_whole
@@ -94,13 +94,13 @@ def print_chunks(chunks: Iterable[bytes]) -> None:
 @contextmanager
 def saving(path: str) -> Iterator[None]:
     """Around a write: show progress, name a failure, and clean up if told to terminate."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with progress("Writing"):
+        with (
+            on_signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number)),
+            progress("Writing"),
+        ):
             yield
     except OSError as error:
         raise ClfError(
             f"Cannot write {path!r}: {error.strerror}. What was there before is unchanged."
         ) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -38,11 +38,14 @@ def cells(values: pl.Series, *, exact: bool) -> list[str]:
     values = nameless(values)
     if values.dtype.is_float() and not exact:
         return [_rounded(value) for value in values]
-    if values.dtype.is_float():
-        values = values.cast(pl.String)  # The shortest spelling at the column's own precision.
-    elif values.dtype == pl.Datetime and (values.dt.truncate("1d") == values).all():
-        values = values.dt.date()
-    return [spell(value) for value in values.to_list()]
+    if isinstance(values.dtype, pl.Datetime):
+        zone = "%:z" if values.dtype.time_zone else ""
+        days = (values.dt.truncate("1d") == values).all()
+        values = values.dt.to_string("%F" if days else f"%F %T%.f{zone}")
+    elif not (values.dtype.is_numeric() or values.dtype == pl.Date):
+        return [spell(value) for value in values.to_list()]
+    # Polars spells a float at its column's own precision, and years that Python cannot hold.
+    return values.cast(pl.String).fill_null("null").to_list()
 
 
 def _width(text: str) -> int:
@@ -63,8 +66,11 @@ def _columns(
         )
     columns = []
     for values in result:
-        texts = [inert(values.name), *cells(values, exact=values.name in exact)]
-        texts = [escape(text) for text in texts]
+        texts = cells(values, exact=values.name in exact)
+        texts = [
+            escape(inert(values.name)),
+            *(texts if values.dtype.is_numeric() else map(escape, texts)),
+        ]
         width = max(map(_width, texts))
         pad = str.rjust if values.dtype.is_numeric() else str.ljust
         name, *padded = (pad(text, width + len(text) - _width(text)) for text in texts)
