@@ -21,6 +21,11 @@ def _stop(code: int, *lines: str) -> NoReturn:
 class App(click.Group):
     """Exit code 1 is the gate's alone. Python and click would also give it for other failures."""
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows click would take any argument, such as the ? of --null, for a pattern of files.
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

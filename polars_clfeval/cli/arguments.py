@@ -12,6 +12,7 @@ from polars_clfeval.catalog.lookup import IntoMetric, definitions
 from polars_clfeval.cli import sql
 from polars_clfeval.cli.read.times import parse_times
 from polars_clfeval.cli.read.wanted import Role, Use, Wanted
+from polars_clfeval.display.periods import require_period
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inference.interval import Interval
 from polars_clfeval.inputs.columns import column, kind_of
@@ -191,8 +192,7 @@ class Flags:
 
     def _periods(self, schema: pl.Schema, time_in: str | None) -> dict[str, Any]:
         name, every = self.given["time"], self.given.get("every", "1d")
-        if not re.fullmatch(r"(?:[1-9]\d{0,5}(?:mo|ms|[smhdwqy]))+", every):
-            raise ClfError(f"--every takes a period such as 15m, 1h, 1d, 1w or 1mo, not {every!r}.")
+        require_period(every)
         if time_in is None:
             return {"time": name, "every": every}
         periods, listed = column(name).dt.truncate(every), self.given.get(time_in, [])

@@ -12,6 +12,7 @@ _PHRASES = {
     r"as with \.str\.strip_chars\(\)\.str\.to_lowercase\(\), ": "",
     r" \(A catalog metric goes in uncalled.*\)": "",
     r" To evaluate a column of the data, use group_by\(\)\.agg\.": "",
+    r" Pass an expression that picks one\.": "",
     r"Drop one, or rename it with \.alias": "Ask for it once",
     r"Rename one with `\.alias`": "Name it once",
     r'as in maximize="f1" or minimize=cost': "as in --maximize f1 or --minimize '5*fn + fp'",

@@ -1,6 +1,5 @@
 """The terminal: notes, progress and signals. Text from the data stays inert."""
 
-import re
 import signal
 import sys
 import threading
@@ -10,16 +9,10 @@ from contextlib import contextmanager
 
 import click
 
-# Control characters, and those that reorder or break the line around them.
-UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+from polars_clfeval.display.text import inert
 
 _QUIET_SECONDS = 1.0
 _CLEAR_LINE = "\r\x1b[K"
-
-
-def inert(text: str) -> str:
-    """The text on one line, with what a terminal would act on spelled as in Python."""
-    return re.sub(UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def first_paragraph(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from polars_clfeval.counts.tallies import COUNT, WEIGHT, WeightSums, with_weight
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inputs.engines import EngineColumn, EngineTable
 from polars_clfeval.inputs.rows import Inputs
-from polars_clfeval.inputs.sources import Source
+from polars_clfeval.inputs.sources import Source, open_source
 from polars_clfeval.inputs.weights import COUNT_LIMIT
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class EngineSource(Source):
 
     def read(self, inputs: Inputs) -> tuple[Source, Inputs]:
         counted, inputs = tally_in_engine(EngineTable(self.data, inputs), self.cuts)
-        return Source(counted.lazy(), counted), inputs
+        return open_source(counted), inputs
 
 
 def tally_in_engine(table: EngineTable, cuts: Cuts | None) -> tuple[pl.DataFrame, Inputs]:

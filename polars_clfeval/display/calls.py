@@ -11,7 +11,8 @@ import polars.selectors as cs
 
 from polars_clfeval.counts.engines import EngineSource
 from polars_clfeval.display.periods import period_start
-from polars_clfeval.inference.interval import as_interval
+from polars_clfeval.errors import ClfError
+from polars_clfeval.inference.interval import Interval, as_interval
 from polars_clfeval.inputs.models import name_models
 from polars_clfeval.inputs.sources import Source
 
@@ -132,6 +133,10 @@ class Call:
         """Segments of fewer rows are neither shown nor named."""
         return self["min_size"] or 0
 
+    def with_intervals(self) -> "Call":
+        """For an audit, whose tests need them."""
+        return self.but(ci=self["ci"] or Interval())
+
     def in_periods(self) -> "Call":
         """The same call, with the start of each row's period first in `by`."""
         by = self["by"]
@@ -143,9 +148,10 @@ class Call:
 def _require_calendar_years(name: str, key: pl.Series) -> None:
     """Python, which spells the keys, has no later year than 9999."""
     if isinstance(key.dtype, pl.Date | pl.Datetime):
-        for year in key.dt.year().filter(~key.dt.year().is_between(MINYEAR, MAXYEAR)).head(1):
+        years = key.dt.year()
+        if len(odd := years.filter(~years.is_between(MINYEAR, MAXYEAR))):
             raise ClfError(
-                f"{name!r} has a time in the year {year}. If the times were numbers, convert them"
+                f"{name!r} has a time in the year {odd[0]}. If the times were numbers, convert them"
                 " with the right unit."
             )
 

@@ -61,8 +61,8 @@ def largest(
 
 def _named(keys: pl.DataFrame, noun: str) -> pl.DataFrame:
     """Adds distinct names for the rows of keys: short ones for charts, and `<noun>_in_full`."""
-    own = [keys[name] for name in keys.columns if name != "_key"]
-    rows = [[value_text(key[i]) for key in own] for i in range(keys.height)]
+    own = [place for place, name in enumerate(keys.columns) if name != "_key"]
+    rows = [[value_text(row[place]) for place in own] for row in keys.iter_rows()]
 
     def names(fit: Callable[[str, int], str], limit: int) -> pl.Series:
         joined = (" · ".join(fit(value, limit) for value in row) for row in rows)

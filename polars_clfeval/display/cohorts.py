@@ -33,9 +33,9 @@ from polars_clfeval.display.text import (
     value_text,
 )
 from polars_clfeval.errors import ClfError
+from polars_clfeval.inference.interval import Interval
 
 MAX_ROWS = 25
-DEFAULT_LEVEL = 0.95
 _DOTS_WIDTH = 260
 _MARKED_PERIODS = 60
 _GAP, _NO_GAP = "Differs from the reference", "No clear difference"
@@ -62,7 +62,6 @@ def metric_columns(table: pl.DataFrame) -> list[str]:
 
 def measure(call: Call, among: pl.DataFrame) -> pl.DataFrame:
     """Each model's metrics for the segments with these keys."""
-
     wanted = _wanted(call)
     table = of_models(
         named_models(call), lambda one: one.run("metrics", "n", among, metrics=wanted)
@@ -229,12 +228,13 @@ def _time_panel(points: pl.DataFrame, lines: Sequence[str]) -> alt.LayerChart:
 
 def differs(call: Call) -> pl.Expr:
     """In a result of `fairness`: whether a gap is significant at the intervals' level."""
-    return (pl.col("p_adjusted") < 1 - (call.level or DEFAULT_LEVEL)).fill_null(False)
+    return (pl.col("p_adjusted") < 1 - (call.level or Interval.level)).fill_null(False)
 
 
 def fairness(call: Call) -> tuple[Figure, Result]:
     """The figure, and the verb's result."""
-    result = call.run("fairness", "metric", ci=call["ci"] or DEFAULT_LEVEL)
+    call = call.with_intervals()
+    result = call.run("fairness", "metric")
     names = result.table["metric"].cast(pl.String).unique(maintain_order=True).to_list()
     if names:
         _require_few(names)
@@ -263,7 +263,7 @@ def fairness(call: Call) -> tuple[Figure, Result]:
     ]
     notes = [
         "The grey line marks the reference group's value.",
-        *interval_note("Whiskers are", call.level or DEFAULT_LEVEL),
+        *interval_note("Whiskers are", call.level),
         *groups.notes,
     ]
     return Figure(titled("Fairness", key_title(result)), panels, notes, columns=2), result

@@ -14,14 +14,21 @@ from polars_clfeval.inputs.sources import Source
 _NAME = "start of period"
 
 
+def require_period(every: str) -> None:
+    try:
+        # Polars takes "0d" and "" too, and then leaves each time as it is.
+        cuts = pl.Series([1], dtype=pl.Datetime).dt.truncate(every).dt.epoch().item() != 1
+    except (pl.exceptions.PolarsError, TypeError):
+        cuts = False
+    if not cuts:
+        raise ClfError(
+            f"every must be a length of time such as 15m, 1h, 1d, 1w or 1mo, not {every!r}."
+        )
+
+
 def period_start(source: Source, time: Any, every: str) -> Any:
     """For `by`: the start of each row's period."""
-    try:
-        pl.Series([0], dtype=pl.Datetime).dt.truncate(every)
-    except (pl.exceptions.PolarsError, TypeError):
-        raise ClfError(
-            f'every must be a length of time such as "1h", "1d" or "1mo", not {every!r}.'
-        ) from None
+    require_period(every)
     if isinstance(source, EngineSource):
         return _in_engine(source, time, every)
     given = Table(source.frame).column(time, "time")
@@ -31,20 +38,21 @@ def period_start(source: Source, time: Any, every: str) -> Any:
 
 
 def _in_engine(source: EngineSource, time: Any, every: str) -> Any:
-    table = EngineTable(source.data, Inputs(None, by=time))
+    table = EngineTable(source.data, Inputs(None))
+    table.read(time, "time")
     import narwhals as nw
 
     [dtype] = table.rows().collect_schema().dtypes()
     if not isinstance(dtype, nw.Date | nw.Datetime):
         raise _not_a_time(f"time column {time!r}", dtype)
-    times: Any = nw.col(time) if isinstance(time, str) else time
+    times: Any = table.named(time, "time") if isinstance(time, str) else time
     start = times.dt.truncate(every).alias(_NAME)
     try:
         EngineTable(source.data, Inputs(None, by=start))
     except (ValueError, NotImplementedError):
         raise ClfError(
-            f"Narwhals cannot make periods of {every!r} in {table.engine}. Use one unit other than"
-            ' a week, such as "1d" or "1mo"; or tally by day, and draw the tally.'
+            f'Narwhals cannot make periods of {every!r} in {table.engine}. Use "1h" or "1d";'
+            " or tally by day, and draw the tally."
         ) from None
     return start
 

@@ -171,7 +171,7 @@ def fairness(call: Call, headline: Headline) -> Section:
         return {"finding": findings.fairness(None)}
     selects = "tp" in headline.row or call["favorable"] is not None
     metrics = _AUDIT if selects else headline.metrics[:1]
-    call = call.but(ci=call["ci"] or cohorts.DEFAULT_LEVEL, metrics=metrics)
+    call = call.with_intervals().but(metrics=metrics)
     figure, result = cohorts.fairness(call)
     every = largest_segments(result, result.table.height, call.min_size, "group")
     listed = largest_segments(result, MAX_TABLE_ROWS, call.min_size, "group")

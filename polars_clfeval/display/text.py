@@ -2,12 +2,15 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime, time
 from typing import Any
 
-# Control characters, and those that reverse the text around them or that XML forbids.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Control characters, those that reorder or break the line around them, and those that XML forbids.
+UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
+# Only Python's text can hold half a surrogate pair.
+_UNPRINTABLE = re.compile(rf"{UNPRINTABLE}|[\ud800-\udfff]")
 # Altair pastes a chart into a script element unescaped, and Vega fails to draw a title that is
 # the name of a property of every JavaScript object.
 _ACTIVE = re.compile(
@@ -29,10 +32,14 @@ _METRIC_TITLES = {
 UNDEFINED = "undefined"
 
 
+def inert(text: str) -> str:
+    """The text on one line, with what a terminal or a page would act on spelled as in Python."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def printable(text: str, limit: int = 200) -> str:
     """One line of at most `limit` characters. Long names often differ at the end, which stays."""
-    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-    tail = limit // 3
+    text, tail = inert(text), limit // 3
     return text if len(text) <= limit else f"{text[: limit - tail - 1]}…{text[-tail:]}"
 
 
@@ -52,11 +59,12 @@ def value_text(value: object) -> str:
 def distinct(names: Iterable[str]) -> list[str]:
     """The names, numbered where they would read alike: a chart merges what has one name."""
     found: dict[str, None] = {}
+    times: Counter[str] = Counter()
     for name in names:
-        unique, number = name, 1
+        unique = name
         while unique in found:
-            number += 1
-            unique = f"{name} ({number})"
+            times[name] += 1
+            unique = f"{name} ({times[name] + 1})"
         found[unique] = None
     return list(found)
 

@@ -128,7 +128,7 @@ class EngineTable:
         """For each column that it gives: the remote name, the local one and the user's."""
         key = given if isinstance(given, str) else id(given)
         if key not in self._seen:
-            expr = self._named(given, role) if isinstance(given, str) else given
+            expr = self.named(given, role) if isinstance(given, str) else given
             names = [given] if isinstance(given, str) else self._outputs(given, role)
             remote = {name: f"c{len(self._selected)}_{i}" for i, name in enumerate(names)}
             if names:
@@ -149,7 +149,8 @@ class EngineTable:
             name += "_"
         return name
 
-    def _named(self, name: str, role: str) -> "nw.Expr":
+    def named(self, name: str, role: str) -> "nw.Expr":
+        """The column of exactly this name."""
         import narwhals as nw
 
         if name not in self._names:

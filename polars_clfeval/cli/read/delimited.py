@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
@@ -62,7 +62,7 @@ class Delimited:
         # PyArrow lets a stray quote swallow the lines after it.
         if quoted and table.num_rows != self._count_lines() - self.header_line:
             self._check_every_record()
-        frame = _from_arrow(table)
+        frame = pl.DataFrame(table)
         # A row is dropped if all its fields are empty. Most often, two more show that none is.
         empty = _all_blank(frame)
         for places in ({0, self.width - 1}, range(self.width)):
@@ -153,10 +153,6 @@ class Delimited:
                     f" has {self.width}: {self.separator.join(fields)[:80]!r}. Mend or remove that"
                     f" line; text that holds {self.separator!r} goes in quotes."
                 )
-
-
-def _from_arrow(table: Any) -> pl.DataFrame:
-    return cast("pl.DataFrame", pl.from_arrow(table, rechunk=False))
 
 
 def _all_blank(frame: pl.DataFrame) -> pl.Series:

@@ -9,10 +9,9 @@ import polars as pl
 from polars_clfeval.cli.read.delimited import open_delimited
 from polars_clfeval.cli.read.files import MAY_BE_DAMAGED, File
 from polars_clfeval.cli.read.json_text import read_json
-from polars_clfeval.cli.read.times import TIME_REMEDY, parse_times
+from polars_clfeval.cli.read.times import as_time
 from polars_clfeval.cli.read.values import TextColumn, typed_columns
 from polars_clfeval.cli.read.wanted import Use, Wanted
-from polars_clfeval.cli.series import nameless
 from polars_clfeval.cli.terminal import first_paragraph
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inputs.columns import column, kind_of
@@ -41,7 +40,7 @@ def with_columns_of(frame: pl.LazyFrame, wanted: Wanted, title: str) -> pl.LazyF
     schema = frame.collect_schema()
     wanted.require_columns(schema, title)
     times = [n for n, use in wanted.columns.items() if use.role == "time"]
-    return frame.with_columns(_as_time(name, schema[name], wanted) for name in times)
+    return frame.with_columns(as_time(name, schema[name], wanted) for name in times)
 
 
 @contextmanager
@@ -186,23 +185,3 @@ def _read_delimited(files: Sequence[File], wanted: Wanted, separator: str | None
     dot_may_group = any(table.separator == ";" for table in tables)
     raw = pl.concat(frames, how="diagonal_relaxed")
     return typed_columns(raw, wanted, locate, dot_may_group=dot_may_group)
-
-
-def _as_time(name: str, dtype: pl.DataType, wanted: Wanted) -> pl.Expr:
-    title = f"{wanted.columns[name].flag} column {name!r}"
-    if isinstance(dtype, pl.Date | pl.Datetime):
-        return column(name)
-    if kind_of(dtype) not in ("text", "null") and wanted.time_format is None:
-        raise ClfError(
-            f"{title} has type {dtype}, which holds no times. Say how to read it, as in"
-            " --time-format %Y%m%d, or %s or ms for seconds or milliseconds since 1970."
-        )
-
-    def parse(text: pl.Series) -> pl.Series:
-        text = nameless(text)
-        times = parse_times(text, wanted.time_format)
-        if not (unread := text.filter(times.is_null() & (text != ""))).is_empty():
-            raise ClfError(f"{title} holds {unread[0][:80]!r}, {TIME_REMEDY}")
-        return times
-
-    return column(name).cast(pl.String).map_batches(parse, pl.Datetime("us"), is_elementwise=True)

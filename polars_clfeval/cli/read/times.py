@@ -4,6 +4,11 @@ from datetime import datetime
 
 import polars as pl
 
+from polars_clfeval.cli.read.wanted import Wanted
+from polars_clfeval.cli.series import nameless
+from polars_clfeval.errors import ClfError
+from polars_clfeval.inputs.columns import column, kind_of
+
 TIME_REMEDY = (
     "which is not a time that fits the others. Times are read as in 2026-03-31 or"
     " 2026-03-31T14:30:00, all with an offset or none. For another way pass --time-format, as in"
@@ -40,3 +45,24 @@ def _parsed(text: pl.Series, time_format: str | None) -> pl.Series:
             parsed = text.str.to_datetime(pattern, time_unit="us", strict=False)
             times = times.fill_null(parsed.dt.replace_time_zone(None))
     return times
+
+
+def as_time(name: str, dtype: pl.DataType, wanted: Wanted) -> pl.Expr:
+    """A column of a file that has types, as times."""
+    title = f"{wanted.columns[name].flag} column {name!r}"
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        return column(name)
+    if kind_of(dtype) not in ("text", "null") and wanted.time_format is None:
+        raise ClfError(
+            f"{title} has type {dtype}, which holds no times. Say how to read it, as in"
+            " --time-format %Y%m%d, or %s or ms for seconds or milliseconds since 1970."
+        )
+
+    def parse(text: pl.Series) -> pl.Series:
+        text = nameless(text)
+        times = parse_times(text, wanted.time_format)
+        if not (unread := text.filter(times.is_null() & (text != ""))).is_empty():
+            raise ClfError(f"{title} holds {unread[0][:80]!r}, {TIME_REMEDY}")
+        return times
+
+    return column(name).cast(pl.String).map_batches(parse, pl.Datetime("us"), is_elementwise=True)

@@ -15,6 +15,7 @@ from polars_clfeval.cli.read.wanted import Wanted
 from polars_clfeval.cli.series import nameless
 from polars_clfeval.cli.terminal import note
 from polars_clfeval.errors import ClfError, listing
+from polars_clfeval.inputs.columns import column as column_named
 
 _NOT_AVAILABLE = ["na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 _BOOLEANS = {"true": True, "false": False}
@@ -288,11 +289,22 @@ def typed_columns(
         else:
             typed[name] = column.as_it_looks()
     typed |= _labels(labels, wanted)
-    for name, values in distinct.items():
+    for name in distinct:
         if wanted.columns[name].role in ("label", "cohort", "slice"):
             note_near_twins(name, typed[name])
-        places = pl.int_range(len(values), eager=True, dtype=pl.UInt32)
-        typed[name] = typed[name].gather(
-            written[name].replace_strict(values, places).cast(pl.UInt32)
-        )
-    return pl.DataFrame({name: typed[name] for name in raw.columns})
+    return _for_each_row(raw, distinct, typed)
+
+
+def _for_each_row(
+    raw: pl.DataFrame, distinct: Mapping[str, pl.Series], typed: Mapping[str, pl.Series]
+) -> pl.DataFrame:
+    """A column that is in `distinct` has in `typed` only what each of those cells means."""
+
+    def values(name: str) -> pl.Expr:
+        if name not in distinct or raw.is_empty():
+            return pl.lit(typed[name])
+        places = pl.int_range(len(distinct[name]), eager=True, dtype=pl.UInt32)
+        place = column_named(name).replace_strict(distinct[name], places).cast(pl.UInt32)
+        return pl.lit(typed[name]).gather(place)
+
+    return raw.lazy().select(values(name).alias(name) for name in raw.columns).collect()

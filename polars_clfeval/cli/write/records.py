@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from polars_clfeval.cli.terminal import UNPRINTABLE, inert
+from polars_clfeval.display.text import UNPRINTABLE, inert
 
 _BATCH_ROWS = 100_000
 _NOT_FINITE = {"inf": "1e999", "-inf": "-1e999", "NaN": "null"}
@@ -14,7 +14,7 @@ _FORMULA = r"^\s*[=+\-@＝＋－＠]"  # noqa: RUF001
 _NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 
 
-def _plain(values: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
+def _plain(values: pl.Expr, dtype: object) -> pl.Expr:
     """With text for what CSV and JSON have no form of. Polars panics at bytes in JSON."""
     if isinstance(dtype, pl.List | pl.Array):
         return values.cast(pl.List(dtype.inner)).list.eval(_plain(pl.element(), dtype.inner))

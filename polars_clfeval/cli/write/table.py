@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from polars_clfeval.cli.series import nameless
-from polars_clfeval.cli.terminal import inert
+from polars_clfeval.display.text import inert
 from polars_clfeval.errors import ClfError
 
 MAX_ROWS = 100_000
@@ -42,6 +42,8 @@ def cells(values: pl.Series, *, exact: bool) -> list[str]:
         zone = "%:z" if values.dtype.time_zone else ""
         days = (values.dt.truncate("1d") == values).all()
         values = values.dt.to_string("%F" if days else f"%F %T%.f{zone}")
+    elif values.dtype == pl.Time:
+        values = values.dt.to_string("%T%.f")
     elif not (values.dtype.is_numeric() or values.dtype == pl.Date):
         return [spell(value) for value in values.to_list()]
     # Polars spells a float at its column's own precision, and years that Python cannot hold.
