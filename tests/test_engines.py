@@ -15,6 +15,8 @@ from polars.testing import assert_frame_equal
 import polars_clfeval as ce
 from polars_clfeval.counts import engines as engine_counts
 from tests import engines
+from tests.test_plots import QUICK
+from tests.test_report import sections
 
 ROWS = 600
 
@@ -208,6 +210,16 @@ def test_local_days_across_a_change_of_clocks(remote, log):
         return ce.clf(source).metrics("y", "p", by=days)
 
     assert_alike(call(remote, nw.col), call(log, pl.col))
+
+
+def test_a_report_says_what_it_does_in_polars(engine, log):
+    frame = log.rename({"ts": "event.time"})
+    given = {"by": "g", "sensitive": "guess", "time": "event.time", "ci": QUICK, **WEIGHED}
+    found, expected = (
+        sections(ce.clf(source).report("y", "s2", threshold="cut", **given))
+        for source in (engine(frame), frame)
+    )
+    assert found == expected
 
 
 def test_columns_may_have_any_name(engine, log):

@@ -72,10 +72,8 @@ def _named(keys: pl.DataFrame, noun: str) -> pl.DataFrame:
     return keys.with_columns(short.alias(noun), names(printable, 60).alias(f"{noun}_in_full"))
 
 
-def largest_segments(
-    result: Result, limit: int, min_size: int, noun: str = "segment", size: str = "n"
-) -> Choice:
-    return largest(result.table, KEYS, size, noun, limit, min_size if result.names else 0)
+def largest_segments(result: Result, limit: int, min_size: int, noun: str = "segment") -> Choice:
+    return largest(result.table, KEYS, "n", noun, limit, min_size if result.names else 0)
 
 
 def key_title(result: Result) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_clfeval.display.calls import Call, Result
+from polars_clfeval.display.calls import Call
 from polars_clfeval.display.choice import Choice, key_title, largest, largest_segments
 from polars_clfeval.display.figures import (
     INK,
@@ -45,10 +45,10 @@ def _classes(pairs: pl.DataFrame, call: Call, rows: int | None) -> Choice:
 
 
 def confusion(call: Call, rows: int | None = None) -> tuple[Figure, pl.DataFrame]:
-    """The figure, and every pair of labels."""
-    models = named_models(call)
-    result = of_models(models, lambda one: one.run("confusion", "y_true"))
-    pairs = result.table
+    """The figure, and every pair of labels in the largest segments."""
+    models, sizes = named_models(call), call.sizes()
+    candidates = largest_segments(sizes, MAX_PANELS // len(models), 0).table
+    pairs = of_models(models, lambda one: one.run("confusion", "y_true", candidates)).table
     if call["threshold"] is not None and call["pos_label"] is not None:
         positive = chart_text(str(call["pos_label"]), 30)
         names = {False: f"not {positive}", True: positive}
@@ -57,8 +57,7 @@ def confusion(call: Call, rows: int | None = None) -> tuple[Figure, pl.DataFrame
 
     classes = _classes(pairs, call, rows)
     room = min(MAX_PANELS, MAX_POINTS // max(len(classes), 1) ** 2) // len(models)
-    sizes = pairs.with_columns(n=pl.col("count").sum().over(*result.keys, "model"))
-    segments = largest_segments(Result(sizes, result.names), room, 0)
+    segments = largest_segments(sizes, room, 0)
     cells = segments.of(pairs).with_columns(panel=joined("segment", "model"))
     for side in ("y_true", "y_pred"):
         cells = classes.of(cells.rename({side: "label"}))
@@ -77,7 +76,7 @@ def confusion(call: Call, rows: int | None = None) -> tuple[Figure, pl.DataFrame
     notes += [*classes.notes, *segments.notes]
     if whole and classes.notes:
         notes.append("Shares count the classes left out too.")
-    title = titled("Confusion matrix", key_title(result))
+    title = titled("Confusion matrix", key_title(sizes))
     return Figure(title, panels, notes, columns=3 if len(classes) <= 10 else 2), pairs
 
 

@@ -109,7 +109,7 @@ def shape_job(shape, rows, build, suffix, line):
     command, *flags = line.split()
     run = Run(lambda path: python("-m", "polars_clfeval", command, path, *flags), lambda _: None)
     name = f"clfeval {command} on {suffix}: {shape}"
-    return Job(name, rows, saved_log(suffix, build), ours={"command": run}, growth=True)
+    return Job(name, rows, saved_log(suffix, build), ours={"command": run})
 
 
 def jobs():
