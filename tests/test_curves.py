@@ -139,6 +139,14 @@ def test_max_points_stays_within_its_documented_error(most, score):
     assert (after["precision"] - before["precision"]).abs().max() <= 3.5 * bound
 
 
+@pytest.mark.parametrize("verb", ["roc_curve", "pr_curve"])
+def test_max_points_spends_nothing_on_near_twins(verb):
+    curve = getattr(ce.datasets.fraud_log(100_000).clf, verb)
+    every, kept = (curve("y", "score", max_points=most)["threshold"] for most in (None, 200))
+    steps = np.diff(np.flatnonzero(every.is_in(kept.to_list())))
+    assert (steps > 1).sum() > 160
+
+
 def test_the_corner_of_low_false_positive_rates_stays_readable():
     curve = ce.datasets.fraud_log(100_000).clf.roc_curve("y", "score", max_points=200)
     for low, high in pairwise([1e-4, 1e-3, 1e-2, 1e-1]):

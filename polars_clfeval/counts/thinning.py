@@ -23,14 +23,16 @@ def rate_of(cumulative: pl.Expr, total: pl.Expr) -> pl.Expr:
 def kept_places(measures: Sequence[pl.Expr], length: pl.Expr, most: int) -> pl.Expr:
     """Which points to keep, given measures that each grow along the curve from 0 to 1.
 
-    The mean of the measures is cut into equal stretches, and the first and last point of each are
-    kept. So two kept points are either neighbours or within one stretch of each other.
+    Equal steps are marked off along the sum of the measures, and the point nearest to each mark
+    is kept. So two kept points are about a step apart, and never over two unless they are
+    neighbours.
     """
-    stretches, length = most // 2, length.cast(pl.Int64)
-    cuts = pl.Series([len(measures) * i / stretches for i in range(stretches)] + [math.inf])
-    starts = sum(measures[1:], measures[0]).search_sorted(pl.lit(cuts), "left").cast(pl.Int64)
-    around = (
-        starts.repeat_by(2).list.eval(pl.element() - pl.int_range(2)).explode(empty_as_null=False)
-    )
-    every = pl.int_range(length * (length <= most))
-    return around.clip(0, length - 1).append(every).unique().sort().head(length)
+    length, longest = length.cast(pl.Int64), 2 * len(measures) / (most - 1)
+    # Both ends of a leap of two steps are kept, so further marks on it would be wasted.
+    ahead = (-sum(measures[1:], measures[0]).diff(-1)).clip(upper_bound=longest).fill_null(0)
+    halfway = ahead.cum_sum() - ahead / 2
+    # Only a curve that is too long gets marks, so that short ones cost no more than their points.
+    marks = pl.int_range(1, 1 + (most - 2) * (length > most)) * (ahead.sum() / (most - 1))
+    nearest = halfway.search_sorted(marks, "left").cast(pl.Int64)
+    ends, every = pl.int_range(2) * (length - 1), pl.int_range(length * (length <= most))
+    return nearest.append(ends).append(every).unique().sort().head(length)

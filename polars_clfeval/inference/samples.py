@@ -17,7 +17,7 @@ from polars_clfeval.inputs.scores import ranked
 
 Kind: TypeAlias = Literal["cells", "classes", "label sets", "curve", "rows"]
 
-_CURVE_POINTS = 256
+_CURVE_POINTS = 128
 
 
 def kind_of(metric: Metric, counts: Counts) -> Kind:
