@@ -17,9 +17,13 @@ def run(draw, names, rows, ci=QUICK, **options):
 
 
 def test_fifty_rows():
-    # The docs list the d2 scores as covering too little at this size.
-    names = [name for name in simulation.BINARY if not name.startswith("d2_")]
-    assert_covers(simulation.coverage(simulation.binary(0.3, 1.5), names, 50, 600, 100_000, QUICK))
+    draw = simulation.binary(0.3, 1.5)
+    assert_covers(simulation.coverage(draw, simulation.BINARY, 50, 600, 100_000, QUICK))
+
+
+def test_skill_scores_with_five_positives():
+    for skill in (0.5, 1.5):
+        assert_covers(run(simulation.binary(0.1, skill), ["d2_log_loss", "d2_brier"], 50))
 
 
 def test_three_classes():

@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn import metrics as sk
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import polars_clfeval as ce
+from tests.benchmarks.coverage import multiclass
 from tests.strategies import CLASSES, assert_same_frames, logs
 from tests.test_laws import KINDS
 
@@ -86,6 +88,22 @@ def test_auc_is_delong_on_the_logit_scale(real):
     margin = stats.norm.ppf(0.975) * np.sqrt(variance) / (auc * (1 - auc))
     expected = stats.logistic.cdf(stats.logistic.ppf(auc) + np.array([-margin, margin]))
     assert result.row(0)[2:4] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    ("name", "oracle"),
+    [("d2_log_loss", sk.d2_log_loss_score), ("d2_brier", sk.d2_brier_score)],
+)
+def test_skill_scores_are_as_wide_as_resampling_scikit_learn_says(classes, name, oracle):
+    random = np.random.default_rng(0)
+    frame = multiclass(classes, 1.5)(3000, random).with_columns(w=random.random(3000) + 0.2)
+    y, s, w = (frame[column].to_numpy() for column in "ysw")
+    draws = [oracle(y, s, sample_weight=w * random.exponential(size=3000)) for _ in range(200)]
+    _, _, low, high, _ = frame.clf.metrics(
+        "y", y_score="s", labels=range(classes), metrics=name, sample_weight="w", ci=0.95
+    ).row(0)
+    assert high - low == pytest.approx(2 * 1.96 * np.std(draws), rel=0.12)
 
 
 @pytest.mark.parametrize("way", INTERVALS)
@@ -211,7 +229,7 @@ def test_long_samples_are_merged_without_changing_the_width():
 
 def test_closed_forms_are_native_and_resampling_lets_filters_through():
     log = ce.datasets.fraud_log(100).lazy()
-    closed = ["recall", "f1", "lr_positive", "roc_auc", "log_loss", "ece"]
+    closed = ["recall", "f1", "lr_positive", "roc_auc", "log_loss", "d2_brier", "ece"]
     plan = log.clf.metrics("y", "pred", y_score="score", metrics=closed, ci=0.95)
     assert "python" not in plan.explain().lower()
     resampled = log.clf.metrics("y", "pred", by="country", ci=0.95).filter(country="DE").explain()

@@ -1,6 +1,5 @@
 """The intervals that need no resampling. Each function gives None for a metric that has none."""
 
-import math
 from collections.abc import Callable
 
 import polars as pl
@@ -17,25 +16,30 @@ from polars_clfeval.catalog.kinds import (
     Share,
 )
 from polars_clfeval.catalog.metric import Metric
-from polars_clfeval.catalog.ranking import roc_auc, roc_auc_se
+from polars_clfeval.catalog.ranking import roc_auc
 from polars_clfeval.catalog.rates import fnr, fpr, recall, specificity
-from polars_clfeval.counts.bins import Bins
 from polars_clfeval.counts.cells import CELLS, Cells
 from polars_clfeval.counts.matrix import Classes, TwoClasses
 from polars_clfeval.counts.segment import Counts
-from polars_clfeval.inference.interval import Bounds, Estimate, Interval, normal_quantile
+from polars_clfeval.inference.interval import Bounds, Estimate, Interval
 from polars_clfeval.inference.proportions import (
     Proportion,
     proportion_bounds,
     ratio_bounds,
     unit_weights,
     weighted_proportion,
-    wilson,
     with_half_a_row,
+)
+from polars_clfeval.inference.score_forms import (
+    SKILLS,
+    auc_bounds,
+    calibration_bounds,
+    effective_size,
+    loss_bounds,
+    skill_bounds,
 )
 from polars_clfeval.inputs.columns import Bind
 
-_HANDFUL = 9.5
 _LIKELIHOOD_RATIOS = {"lr_positive": (recall, fpr), "lr_negative": (fnr, specificity)}
 
 
@@ -145,111 +149,17 @@ def of_segment(metric: Metric, value: pl.Expr, counts: Counts, interval: Interva
         bounds = proportion_bounds(Proportion(Share(value, counts.n_rows - value)), interval, bind)
         return Bounds(*(end * counts.n_rows for end in bounds))
     if metric.all_or_nothing:
-        n = _effective_rows(counts)
+        n = effective_size(counts)
         return proportion_bounds(Proportion(Share(value * n, (1 - value) * n)), interval, bind)
     if metric.key == "roc_auc":
-        return _auc(value, counts, interval)
+        return auc_bounds(value, counts, interval)
     if metric.key == "gini":
         auc = bind(counts.ranking.evaluate(roc_auc.of_curve))
-        return Bounds(*(2 * end - 1 for end in _auc(auc, counts, interval)))
+        return Bounds(*(2 * end - 1 for end in auc_bounds(auc, counts, interval)))
     if isinstance(metric, MeanMetric):
-        return _mean_loss(metric, value, counts, interval)
+        return loss_bounds(metric, value, counts, interval)
+    if metric.key in SKILLS:
+        return skill_bounds(SKILLS[metric.key], value, counts, interval)
     if isinstance(metric, CalibrationMetric):
-        return _calibration_error(metric, counts, interval)
+        return calibration_bounds(metric, counts, interval)
     return None
-
-
-def _effective_rows(counts: Counts) -> pl.Expr:
-    if not counts.weighted:
-        return counts.n.cast(pl.Float64)
-    return counts.total**2 / counts.mass(counts.rows.used, 2)
-
-
-def smaller_class(counts: Counts) -> pl.Expr:
-    """The effective number of positives or of negatives, whichever is less."""
-    return counts.ranking.evaluate(
-        lambda c: pl.min_horizontal(
-            c.positives**2 / c.squared.positives, c.negatives**2 / c.squared.negatives
-        )
-    )
-
-
-def _auc(auc: pl.Expr, counts: Counts, interval: Interval) -> Bounds:
-    """DeLong's interval on the logit scale.
-
-    Where the sample shows no variance, as at an AUC of 1, the variance is taken at its largest
-    possible: that of a proportion of the smaller class. A handful of rows in a class shows too
-    little, so there it is taken to be at least half of that.
-    """
-    bind = counts.summary.after_checks
-    error, rows = bind(counts.ranking.evaluate(roc_auc_se.of_curve)), bind(smaller_class(counts))
-    usable = bind((error > 1e-9 / rows) & error.is_finite())
-    factor = bind((interval.z * error / (auc * (1 - auc))).clip(0, 500).exp())
-    logit = Bounds(Share(auc, (1 - auc) * factor).value, Share(auc * factor, 1 - auc).value)
-    n = bind(pl.when(usable).then(2 * rows).otherwise(rows))
-    floor = wilson(auc * n, (1 - auc) * n, interval.z)
-    low, high = (
-        extreme(
-            pl.when(usable).then(own),
-            pl.when(~usable.fill_null(False) | (rows < _HANDFUL)).then(least),
-        )
-        for extreme, own, least in zip(
-            (pl.min_horizontal, pl.max_horizontal), logit, floor, strict=True
-        )
-    )
-    return Bounds(low, high)
-
-
-def _gamma_quantile(mean: pl.Expr, variance: pl.Expr, z: float) -> pl.Expr:
-    """Wilson and Hilferty's approximation."""
-    spread = variance / (9 * mean**2)
-    return pl.when(mean > 0).then(mean * (1 - spread + z * spread.sqrt()).clip(0) ** 3).otherwise(0)
-
-
-def _mean_loss(metric: MeanMetric, mean: pl.Expr, counts: Counts, interval: Interval) -> Bounds:
-    """A gamma interval, whose upper end allows for half a confidently wrong row not yet seen."""
-    bind, loss, n = (
-        counts.summary.after_checks,
-        counts.per_row(metric.term),
-        _effective_rows(counts),
-    )
-    squares = counts.mass(counts.rows.used, 2) if counts.weighted else counts.n
-    scatter = counts.sum(loss * loss, 2) - 2 * mean * counts.sum(loss, 2) + mean**2 * squares
-    variance = bind(scatter.clip(0) / counts.total**2)
-    # The worst of n calibrated predictions gives the truth a probability near 1 / n.
-    worst = (n + 1).log() + 1 if math.isinf(metric.bounds[1]) else pl.lit(1.0)
-    unseen = bind(pl.max_horizontal(worst - mean, 0) / n)
-    high = _gamma_quantile(mean + unseen / 2, variance + unseen**2 / 2, interval.z)
-    return Bounds(_gamma_quantile(mean, variance + (mean / n) ** 2, -interval.z), high)
-
-
-def _calibration_error(metric: CalibrationMetric, counts: Counts, interval: Interval) -> Bounds:
-    """Normal theory in each bin. Noise inflates the estimate, so the lower end takes that out."""
-    bins, z = Bins(), interval.z
-    gap, weight = (bins.observed_rate - bins.mean_score).abs(), bins.mass / bins.mass.sum()
-    rows = (
-        bins.mass**2 / (bins.get("tp_squared") + bins.get("fp_squared"))
-        if counts.weighted
-        else bins.mass
-    )
-    # Halfway to the forecast, so that a bin whose outcomes are all alike does not look certain.
-    rate = (bins.observed_rate + bins.mean_score) / 2
-    variance = (rate * (1 - rate) + 1 / (4 * bins.mass.sum() * rows / bins.mass)) / rows
-    error = variance.sqrt()
-    if metric.norm == "max":
-        low = (gap - normal_quantile(interval.tail / metric.binning.bins) * error).max()
-        high = (gap + z * error).max()
-    elif metric.norm == "l2":
-        square = (weight * gap**2).sum()
-        margin = z * (weight**2 * (4 * gap**2 * variance + 2 * variance**2)).sum().sqrt()
-        low, high = (
-            (square - (weight * variance).sum() - margin).clip(0).sqrt(),
-            (square + margin).sqrt(),
-        )
-    else:
-        # Where a bin is calibrated, this has the mean of its gap; it fades as the gap stands out.
-        noise = 2 / math.sqrt(math.pi) * error * (-(gap**2) / (2 * variance)).exp()
-        margin = z * (weight**2 * variance).sum().sqrt()
-        low, high = (weight * (gap - noise)).sum() - margin, (weight * gap).sum() + margin
-    table = counts.bins(metric.binning)
-    return Bounds.of(counts.summary.after_checks(table.list.agg(pl.struct(low=low, high=high))))

@@ -9,10 +9,10 @@ from polars_clfeval.catalog.metric import Metric
 from polars_clfeval.counts.lists import field, struct_of
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.summary import Amount
-from polars_clfeval.inference.closed_forms import smaller_class
 from polars_clfeval.inference.interval import Bounds, Estimate, Interval, two_sided_p
 from polars_clfeval.inference.proportions import p_from_bounds
 from polars_clfeval.inference.resampling import around, resample_segments
+from polars_clfeval.inference.score_forms import smaller_class
 from polars_clfeval.inputs.scores import ranked
 
 # For each rate whose rows the truth alone picks: which rows, and whether it counts their hits.
