@@ -1,17 +1,20 @@
-"""Verbs whose every row is a binary confusion matrix: `per_class` and `sweep` share this."""
+"""What the verbs share whose every row is a binary confusion matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
+from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.catalog.kinds import CountMetric
 from polars_clfeval.catalog.lookup import IntoMetrics, find_metrics, require_distinct
 from polars_clfeval.catalog.metric import Metric, with_zero_division
 from polars_clfeval.counts.cells import CELLS, Cells
-from polars_clfeval.counts.segment import Need
+from polars_clfeval.counts.segment import Counts, Need
 from polars_clfeval.errors import ClfError
-from polars_clfeval.inference.estimates import interval_needs
+from polars_clfeval.inference.clustered_tables import Keys, table_margins
+from polars_clfeval.inference.estimates import cell_columns, interval_needs
 from polars_clfeval.inference.interval import Interval
+from polars_clfeval.inputs.columns import Stages
 
 DEFAULT_METRICS = ["precision", "recall", "specificity", "f1"]
 
@@ -40,6 +43,26 @@ def of_cells(verb: str, metric: Metric) -> CountMetric:
             " Ask metrics for it."
         )
     return metric
+
+
+def cell_table(
+    segments: Segments,
+    counts: Counts,
+    lists: Mapping[str, pl.Expr],
+    keys: Callable[[], Keys],
+    metrics: Sequence[CountMetric],
+    cells: Cells,
+    interval: Interval | None,
+) -> tuple[pl.LazyFrame, dict[str, pl.Expr]]:
+    """A row per entry of the segments' `lists`, and the metrics of the `cells` in those rows."""
+    numeric, margins = [metric for metric in metrics if metric.numeric], None
+    if numeric and interval is not None and interval.cluster is not None:
+        lists = {**lists, "_margins": table_margins(numeric, counts, keys(), interval)}
+        margins = pl.col("_margins")
+    frame = segments.frame().select(*segments.keys, **lists)
+    stages = Stages("_value")
+    columns = cell_columns(metrics, cells, interval, stages.bind, margins)
+    return stages.apply(frame.explode(list(lists), empty_as_null=False)), columns
 
 
 def four_cells(cells: Cells) -> dict[str, pl.Expr]:

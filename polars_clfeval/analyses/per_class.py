@@ -6,6 +6,7 @@ import polars as pl
 
 from polars_clfeval.analyses.cell_tables import (
     DEFAULT_METRICS,
+    cell_table,
     four_cells,
     of_cells,
     row_metrics,
@@ -14,17 +15,15 @@ from polars_clfeval.analyses.cell_tables import (
 from polars_clfeval.analyses.confusion import in_label_order
 from polars_clfeval.analyses.metrics import RANKING
 from polars_clfeval.analyses.segments import Segments
-from polars_clfeval.catalog.kinds import CountMetric, ScoreMetric
+from polars_clfeval.catalog.kinds import ScoreMetric
 from polars_clfeval.catalog.lookup import IntoMetrics
 from polars_clfeval.counts.cells import CELLS, Cells
 from polars_clfeval.counts.lists import field, struct_of
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
-from polars_clfeval.inference.estimates import cell_columns, segment_columns
-from polars_clfeval.inference.interval import Bounds, Interval
-from polars_clfeval.inference.resampling import resample_table
-from polars_clfeval.inference.samples import label_columns
-from polars_clfeval.inputs.columns import Stages
+from polars_clfeval.inference.clustered_tables import Keys
+from polars_clfeval.inference.estimates import segment_columns
+from polars_clfeval.inference.interval import Interval
 
 
 def _of_class_scores(
@@ -40,20 +39,6 @@ def _of_class_scores(
         for i in range(len(scores.labels))
     ]
     return pl.list(struct_of(columns) for columns in each), list(each[0])
-
-
-def _resample_clusters(
-    metrics: Sequence[CountMetric], counts: Counts, classes: pl.Expr, interval: Interval
-) -> tuple[pl.Expr, dict[str, Bounds]]:
-    key = pl.col("key")
-    actual, predicted = (
-        pl.col(side).list.contains(key) if counts.rows.multilabel else pl.col(side) == key
-        for side in ("true", "pred")
-    )
-    labels = classes.list.eval(field("label"))
-    return resample_table(
-        metrics, counts, label_columns(counts), labels, actual, predicted, interval
-    )
 
 
 def _in_order(counts: Counts) -> pl.Expr:
@@ -97,19 +82,19 @@ def per_class(
 
     classes = _supports(counts) if only_scores and not of_counts else _in_order(counts)
     lists = {"class": segments.summary.derive(classes)}
-    values, margins = {}, None
+    values = {}
     if of_scores:
         lists["scored"], names = _of_class_scores(counts, of_scores, interval)
         values = {name: pl.col("scored").struct[index] for index, name in enumerate(names)}
-    if of_counts and interval is not None and interval.cluster is not None:
-        lists["_margins"], margins = _resample_clusters(of_counts, counts, lists["class"], interval)
-    frame = (
-        segments.frame().select(*segments.keys, **lists).explode(list(lists), empty_as_null=False)
+    cells, labels = (
+        Cells(pl.col("class").struct.field, counts.weighted),
+        lists["class"].list.eval(field("label")),
     )
-
-    stages, cells = Stages("_value"), Cells(pl.col("class").struct.field, counts.weighted)
-    values |= cell_columns(of_counts, cells, interval, stages.bind, margins)
+    frame, of_each = cell_table(
+        segments, counts, lists, lambda: Keys.labels(counts, labels), of_counts, cells, interval
+    )
+    values |= of_each
     columns = {"label": cells.get("label"), "support": cells.get("support")}
     asked = (metric.name + end for metric in metrics for end in ("", "_low", "_high"))
     columns |= four_cells(cells) | {name: values[name] for name in asked if name in values}
-    return segments.result(stages.apply(frame), columns)
+    return segments.result(frame, columns)

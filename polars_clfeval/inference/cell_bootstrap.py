@@ -6,30 +6,13 @@ import numpy as np
 import polars as pl
 
 from polars_clfeval.catalog.kinds import CountMetric
-from polars_clfeval.counts.cells import CELLS, Cells
+from polars_clfeval.counts.cells import CELLS
 from polars_clfeval.inference.draws import BATCH, PRIOR_ROWS, Floats, effective_rows, percentiles
+from polars_clfeval.inference.formulas import CellFormulas
 from polars_clfeval.inference.interval import Interval
 
 # Rows with a prediction and no truth, which only a selection rate counts.
 _PENDING = {"selected": ("tp", "fp"), "passed": ("fn", "tn")}
-
-
-def evaluate_cells(metrics: Sequence[CountMetric], cell: Callable[[str], Floats]) -> Floats:
-    """Each metric on arrays of cells; `cell` also gives their `_squared` twins."""
-    used: dict[str, Floats] = {}
-
-    def column(name: str) -> pl.Expr:
-        if name not in used:
-            used[name] = cell(name)
-        return pl.col(name)
-
-    values = [
-        m.of_cells(Cells(column, True)).cast(pl.Float64).alias(str(i))
-        for i, m in enumerate(metrics)
-    ]
-    result = pl.DataFrame({name: array.ravel() for name, array in used.items()}).select(values)
-    shape = next(iter(used.values())).shape
-    return np.stack([series.to_numpy().reshape(shape) for series in result])
 
 
 def _replicates(tables: Mapping[str, Floats], interval: Interval) -> Callable[[str], Floats]:
@@ -65,18 +48,14 @@ def _replicates(tables: Mapping[str, Floats], interval: Interval) -> Callable[[s
 
 
 def cell_bounds(tables: pl.Series, metrics: Sequence[CountMetric], interval: Interval) -> pl.Series:
-    """Structs of `low0`, `high0`, `low1`..., from structs of cells and their `_unit` weights."""
+    """Arrays of the lower ends and then the upper, from structs of cells and `_unit` weights."""
     frame = tables.struct.unnest().fill_nan(None)
     frame = frame.with_columns(pl.col("^.*_unit$").fill_null(1.0)).fill_null(0.0)
     distinct, place = np.unique(frame.to_numpy(), axis=0, return_inverse=True)
-    low, high = np.empty((2, len(metrics), len(distinct)))
+    formulas, ends = CellFormulas(metrics), np.empty((2, len(metrics), len(distinct)))
     step = max(BATCH // (8 * interval.replicates), 1)
     for start in range(0, len(distinct), step):
         some = slice(start, start + step)
         cell = _replicates(dict(zip(frame.columns, distinct[some].T, strict=True)), interval)
-        low[:, some], high[:, some] = percentiles(evaluate_cells(metrics, cell), interval.tail)
-    ends = {"low": low, "high": high}
-    place = place.reshape(-1)
-    return pl.DataFrame(
-        {f"{e}{i}": ends[e][i, place] for i in range(len(metrics)) for e in ends}
-    ).to_struct()
+        ends[..., some] = percentiles(formulas(cell), interval.tail)
+    return pl.Series(ends.reshape(2 * len(metrics), -1).T[place.reshape(-1)])

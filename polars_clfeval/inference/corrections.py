@@ -9,7 +9,7 @@ import polars as pl
 from polars_clfeval.catalog.metric import Metric
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.inference.interval import Bounds, Interval
-from polars_clfeval.inference.samples import kind_of
+from polars_clfeval.inference.samples import is_of_cells
 
 
 def _mirrored(value: pl.Expr, bounds: Bounds, reach: float = 1) -> pl.Expr:
@@ -24,14 +24,14 @@ def for_optimism(metric: Metric, value: pl.Expr, bounds: Bounds) -> Bounds:
 def for_segment(
     metric: Metric, value: pl.Expr, bounds: Bounds, counts: Counts, interval: Interval
 ) -> Bounds:
-    kind = kind_of(metric, counts)
-    if kind == "classes" and (metric.average == "macro" or metric.key == "balanced_accuracy"):
-        return _for_small_classes(value, bounds, counts.n / counts.classes.list.len())
-    if (scores := counts.rows.class_scores) and kind == "rows" and metric.better == "higher":
+    if (scores := counts.rows.class_scores) and metric.reads_scores and metric.better == "higher":
         return _for_small_classes(value, bounds, counts.n / len(scores.labels))
-    if kind == "curve" and metric.key == "ks":
+    over_classes = metric.average == "macro" or metric.key == "balanced_accuracy"
+    if over_classes and not metric.reads_scores and not is_of_cells(metric, counts):
+        return _for_small_classes(value, bounds, counts.n / counts.classes.list.len())
+    if metric.key == "ks":
         return _for_chance_gaps(value, bounds, counts, interval)
-    if kind == "curve" and metric.key == "average_precision":
+    if metric.key == "average_precision":
         # Each positive counts itself in its own precision, which matters only if there are few.
         few = counts.ranking.evaluate(lambda c: c.positives**2 / c.squared.positives) < 20
         return Bounds(

@@ -9,7 +9,6 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.special import stdtrit
 
 from polars_clfeval.inference.interval import Interval
@@ -20,7 +19,7 @@ Integers: TypeAlias = NDArray[np.int64]
 # Rows imagined beyond those seen, in all: they keep a small perfect sample from looking certain.
 PRIOR_ROWS = 2.0
 # Of units of one size, no more than this many get weights of their own.
-_BUNDLES = 2048
+_BUNDLES = 1024
 # Replicates are evaluated in batches of about this many numbers.
 BATCH = 2_000_000
 
@@ -58,10 +57,6 @@ def multipliers(shapes: Floats, replicates: int, random: np.random.Generator) ->
     return draws / shapes
 
 
-def incidence(rows: Integers, columns: Integers, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
-
-
 def few_units_factor(units: float, interval: Interval) -> float:
     """How much wider than its replicates an interval is, for the few units behind them."""
     if units < 2:
@@ -70,13 +65,10 @@ def few_units_factor(units: float, interval: Interval) -> float:
     return t / interval.z * float(np.sqrt((units + 1) / (units - 1)))
 
 
-def percentiles(replicates: Floats, tail: float) -> tuple[Floats, Floats]:
+def percentiles(replicates: Floats, tail: float) -> Floats:
     """The lower and upper end along the last axis, less undefined replicates."""
     ordered = np.sort(replicates, axis=-1)
     defined = (~np.isnan(ordered)).sum(axis=-1, keepdims=True)
     outer = np.maximum(np.floor(tail * (defined + 1)).astype(np.int64) - 1, 0)
-    low, high = (
-        np.take_along_axis(ordered, np.maximum(place, 0), axis=-1)[..., 0]
-        for place in (outer, defined - 1 - outer)
-    )
-    return low, high
+    chosen = np.maximum(np.concatenate([outer, defined - 1 - outer], axis=-1), 0)
+    return np.moveaxis(np.take_along_axis(ordered, chosen, axis=-1), -1, 0)

@@ -13,7 +13,7 @@ from polars_clfeval.errors import ClfError
 from polars_clfeval.inference import closed_forms, corrections
 from polars_clfeval.inference.interval import Bounds, Interval
 from polars_clfeval.inference.proportions import unit_weights
-from polars_clfeval.inference.resampling import around, resample_cells, resample_segments
+from polars_clfeval.inference.resampling import around, resample_cells, resample_segments, unpack
 from polars_clfeval.inference.samples import is_of_cells
 from polars_clfeval.inputs.columns import Bind
 
@@ -90,19 +90,17 @@ def cell_columns(
     cells: Cells,
     interval: Interval | None,
     bind: Bind,
-    margins: Mapping[str, Bounds] | None = None,
+    margins: pl.Expr | None = None,
 ) -> dict[str, pl.Expr]:
     """For a frame with four cells in each row. With clusters, `margins` are already resampled."""
     values = {metric.name: bind(metric.of_cells(cells)) for metric in metrics}
-    bounds: dict[str, Bounds] = {}
+    numeric, bounds = [metric for metric in metrics if metric.numeric], {}
     if margins is not None:
-        for metric in (metric for metric in metrics if metric.numeric):
+        for metric, own in zip(numeric, unpack(margins, numeric).values(), strict=True):
             value = values[metric.name]
-            bounds[metric.name] = corrections.for_optimism(
-                metric, value, around(value, margins[metric.name])
-            )
+            bounds[metric.name] = corrections.for_optimism(metric, value, around(value, own))
     elif interval is not None:
-        bounds = _cell_bounds([m for m in metrics if m.numeric], cells, interval, bind)
+        bounds = _cell_bounds(numeric, cells, interval, bind)
     return _columns(metrics, values, bounds, bind)
 
 

@@ -1,15 +1,18 @@
 """Resamples one segment at a time: its pairs of labels, runs of scores, or clusters of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from polars_clfeval.inference.designs import Design
+from polars_clfeval.inference.designs.base import AnyDesign, Layout, Matrix, places
 from polars_clfeval.inference.draws import (
     BATCH,
     Floats,
+    Integers,
     bundled,
     effective_rows,
     few_units_factor,
@@ -17,83 +20,132 @@ from polars_clfeval.inference.draws import (
     percentiles,
 )
 from polars_clfeval.inference.interval import Interval
+from polars_clfeval.inference.samples import of_model
 
-MakeDesigns = Callable[[pl.DataFrame, np.random.Generator], Sequence[Design]]
+MakeLayouts = Callable[[np.random.Generator], Sequence[Layout]]
 
 _SUMS = ("mass", "squared")
+# A dense product is this many times quicker per number than a sparse one.
+_DENSE_GAIN = 20
 
 
-def _canonical(rows: pl.DataFrame) -> pl.DataFrame:
-    """The distinct rows in an order that the order and grouping of the input cannot affect."""
-    keys = [name for name in rows.columns if name not in _SUMS]
-    sums = pl.col(_SUMS).cast(pl.Float64).sum()
-    distinct = rows.lazy().group_by(keys).agg(sums).filter(pl.col("mass") > 0)
-    return distinct.sort(keys).collect(engine="in-memory")
+def canonical(samples: pl.Series) -> tuple[pl.DataFrame, Iterator[slice]]:
+    """Every segment's distinct rows, in an order that the order and grouping of the input cannot
+    affect; and where each segment's lie."""
+    rows = samples.to_frame("row").lazy().with_row_index("segment")
+    rows = rows.explode("row", empty_as_null=False).unnest("row")
+    keys = [name for name in rows.collect_schema() if name not in _SUMS]
+    rows = rows.group_by(keys).agg(pl.col(_SUMS).cast(pl.Float64).sum()).filter(pl.col("mass") > 0)
+    found = rows.sort(keys).collect(engine="in-memory").rechunk()
+    starts = np.searchsorted(found["segment"].to_numpy(), np.arange(len(samples) + 1))
+    return found.drop("segment"), (slice(*ends) for ends in pairwise(starts.tolist()))
+
+
+class _Bundles:
+    """The features of a layout, summed over the rows that share a random weight."""
+
+    def __init__(self, sample: pl.DataFrame, layout: Layout, bundle: Integers, seen: int) -> None:
+        self._sample, self._layout = sample, layout
+        self._owner = np.concatenate([bundle, seen + np.arange(len(layout.prior_rows))])
+        self._shape = (seen + len(layout.prior_rows), layout.width)
+        self._matrices: dict[int, Matrix] = {}
+
+    def _matrix(self, power: int) -> Matrix:
+        layout, size = self._layout, self._shape[0] * self._shape[1]
+        prior = layout.prior_rows * layout.prior_weights**power
+        weights = np.concatenate([self._sample[_SUMS[power - 1]].to_numpy(), prior])[layout.rows]
+        owner = self._owner[layout.rows]
+        matrix: Matrix
+        if size <= min(_DENSE_GAIN * len(weights), 8 * BATCH):
+            cells = np.bincount(owner * layout.width + layout.columns, weights, size)
+            matrix = cells.reshape(self._shape).astype(float, copy=False)
+        else:
+            matrix = sparse.csr_array((weights, (owner, layout.columns)), shape=self._shape)
+        return matrix if layout.features is None else matrix @ layout.features
+
+    def sums(self, draws: Floats, power: int) -> Floats:
+        if power not in self._matrices:
+            self._matrices[power] = self._matrix(power)
+        return np.ascontiguousarray(draws @ self._matrices[power])
 
 
 def _replicate_values(
-    sample: pl.DataFrame, designs: Sequence[Design], interval: Interval, random: np.random.Generator
+    sample: pl.DataFrame, layouts: Sequence[Layout], interval: Interval, random: np.random.Generator
 ) -> tuple[list[Floats], float]:
-    """Each design's metrics: on the sample, then on each replicate. And the effective number of
+    """Each layout's metrics: on the sample, then on each replicate. And the effective number of
     independent units: clusters, or else rows."""
     mass, squared = (sample[name].to_numpy() for name in _SUMS)
     if "cluster" in sample.columns:
-        unit = (sample["cluster"].rank("dense") - 1).cast(pl.Int64).to_numpy()
+        unit = places(sample["cluster"])
         shapes = np.ones(unit.max() + 1)
     else:
         unit, shapes = np.arange(len(mass)), effective_rows(mass, squared)
     bundle, bundle_shapes = bundled(shapes, random)
-    seen = len(bundle_shapes)
-
-    def sums_by_bundle(design: Design, power: int) -> sparse.csr_array:
-        prior = design.prior_rows * design.prior_weights**power
-        weights = np.concatenate([mass if power == 1 else squared, prior])
-        owner = np.concatenate([bundle[unit], seen + np.arange(len(prior))])
-        row = np.arange(len(owner)) if design.shared_rows is None else design.shared_rows
-        spread = sparse.csr_array((weights, (owner, row)))
-        return sparse.csr_array(design.features.T @ spread.T)
-
-    matrices = [[sums_by_bundle(design, power) for power in (1, 2)] for design in designs]
-    totals = np.bincount(bundle[unit], mass)
-    step = max(BATCH // max(seen, *(design.features.shape[1] for design in designs)), 1)
-    values: list[list[Floats]] = [[] for _ in designs]
+    bundle, seen = bundle[unit], len(bundle_shapes)
+    totals = np.bincount(bundle, mass)
+    summed = [_Bundles(sample, layout, bundle, seen) for layout in layouts]
+    widths = (one.width if one.features is None else one.features.shape[1] for one in layouts)
+    step = max(BATCH // max(seen, *widths), 1)
+    values: list[list[Floats]] = [[] for _ in layouts]
     for start in range(0, interval.replicates, step):
         shared = multipliers(bundle_shapes, min(step, interval.replicates - start), random)
-        for design, (first, second), found in zip(designs, matrices, values, strict=True):
-            prior = multipliers(design.prior_rows, len(shared), random)
+        for layout, bundles, found in zip(layouts, summed, values, strict=True):
+            prior = multipliers(layout.prior_rows, len(shared), random)
+            draws = np.hstack([shared, prior])
             # The total is given, so that a count or a cost varies only as its share does.
-            prior_totals = design.prior_rows * design.prior_weights
-            scale = totals.sum() / (shared @ totals + prior @ prior_totals)
-            draws = np.hstack([shared, prior]) * scale[:, None]
+            masses = np.concatenate([totals, layout.prior_rows * layout.prior_weights])
+            draws *= (totals.sum() / (draws @ masses))[:, None]
             if start == 0:
                 draws = np.vstack([np.arange(draws.shape[1]) < seen, draws])
-            found.append(design.evaluate((first @ draws.T).T, (second @ draws.T).T))
+            found.append(layout.evaluate(cache(partial(bundles.sums, draws))))
     return [np.concatenate(found, axis=-1) for found in values], float(shapes.sum())
 
 
-def margins(
-    rows: pl.DataFrame, make: MakeDesigns, interval: Interval
-) -> tuple[Floats, Floats] | None:
+def margins(sample: pl.DataFrame, make: MakeLayouts, interval: Interval) -> Floats | None:
     """How far below and above its estimate each metric's interval reaches; None without rows.
 
-    With two designs, the metrics are the second's less the first's. The ends are relative, since
+    With two layouts, the metrics are the second's less the first's. The ends are relative, since
     a sample whose scores were merged does not give quite the estimate.
     """
-    sample = _canonical(rows)
     if sample.is_empty() or ("used" in sample.columns and not sample["used"].any()):
         return None
     random = np.random.default_rng(interval.seed)
-    values, units = _replicate_values(sample, make(sample, random), interval, random)
+    values, units = _replicate_values(sample, make(random), interval, random)
     with np.errstate(invalid="ignore"):
         replicates = values[0] if len(values) == 1 else values[1] - values[0]
         own = replicates[..., 0]
-        low, high = percentiles(replicates[..., 1:], interval.tail)
-        down, up = low - own, high - own
+        ends = percentiles(replicates[..., 1:], interval.tail)
+        down, up = ends - own
         if "cluster" in sample.columns or len(values) == 2:
             # A difference rests on the rows where two models disagree, which are few.
             factor = few_units_factor(
                 units if "cluster" in sample.columns else max(units / 2, 2), interval
             )
             down, up = np.minimum(down, -1e-300) * factor, np.maximum(up, 1e-300) * factor
-    infinite = np.isinf(own)
-    return np.where(infinite, low, down), np.where(infinite, high, up)
+    return np.where(np.isinf(own), ends, [down, up])
+
+
+def segment_margins(
+    samples: pl.Series, designs: Sequence[AnyDesign], interval: Interval
+) -> pl.Series:
+    """For each segment an array of the metrics' lower margins, then their upper ones."""
+    rows, segments = canonical(samples)
+    models = [of_model(rows, index) for index in range(len(designs))]
+    found = np.full((len(samples), 2 * len(designs[0].metrics)), np.nan)
+    # Small segments often have the very same counts.
+    hashes, first_with = rows.hash_rows().to_numpy(), dict[bytes, int]()
+
+    def resample(own: slice) -> Floats | None:
+        parts = [model[own] for model in models]
+
+        def make(random: np.random.Generator) -> list[Layout]:
+            return [one.layout(part, random) for one, part in zip(designs, parts, strict=True)]
+
+        return margins(parts[0], make, interval)
+
+    for index, own in enumerate(segments):
+        if (first := first_with.setdefault(hashes[own].tobytes(), index)) < index:
+            found[index] = found[first]
+        elif (ends := resample(own)) is not None:
+            found[index] = ends.ravel()
+    return pl.Series(found)

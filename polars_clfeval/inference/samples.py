@@ -1,11 +1,10 @@
-"""What each kind of metric is resampled from: a list of weighted rows per segment."""
+"""What metrics are resampled from: a list of weighted rows per segment."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
-from polars_clfeval.catalog.kinds import CellMetric, ClassMetric, CountMetric, RankMetric, RowCount
+from polars_clfeval.catalog.kinds import CellMetric, ClassMetric
 from polars_clfeval.catalog.metric import Metric
 from polars_clfeval.counts.lists import field, increments, struct_of
 from polars_clfeval.counts.ranks import Curve
@@ -13,23 +12,8 @@ from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.summary import Amount
 from polars_clfeval.counts.thinning import kept_places, logarithmic, rate_of
 from polars_clfeval.errors import message
-from polars_clfeval.inputs.scores import ranked
-
-Kind: TypeAlias = Literal["cells", "classes", "label sets", "curve", "rows"]
 
 _CURVE_POINTS = 128
-
-
-def kind_of(metric: Metric, counts: Counts) -> Kind:
-    if isinstance(metric, RowCount) or is_of_cells(metric, counts):
-        return "cells"
-    if not metric.reads_scores:
-        return (
-            "classes"
-            if isinstance(metric, CountMetric) and metric.average != "samples"
-            else "label sets"
-        )
-    return "curve" if isinstance(metric, RankMetric) and metric.average is None else "rows"
 
 
 def is_of_cells(metric: Metric, counts: Counts) -> bool:
@@ -47,31 +31,41 @@ def label_columns(counts: Counts) -> dict[str, pl.Expr]:
     return {side: rows.labels.canonical_sets(column).list.sort() for side, column in sides.items()}
 
 
-def columns_for(kind: Kind, metrics: Sequence[Metric], counts: Counts) -> dict[str, pl.Expr]:
-    """The columns of one model that this kind of design reads."""
-    rows = counts.rows
-    if kind == "cells":
-        if isinstance(first := metrics[0], RowCount):
-            return {"true": first.where(rows), "pred": first.where(rows)}
-        actual = rows.predicted if rows.truth is None else rows.actual
-        return {"true": actual.fill_null(False), "pred": rows.predicted}
-    if kind in ("classes", "label sets"):
-        return label_columns(counts)
-    if rows.class_scores is None:
-        score = ranked(rows.require_score())
-        return {"true": rows.actual, "score": score} | ({"order": score} if kind == "rows" else {})
-    vector = rows.class_scores.vector
-    if rows.multilabel:
-        true = rows.labels.canonical_sets(rows.require_truth()).list.sort()
-        return {"true": true, "score": vector, "order": vector.list.sum()}
-    true = rows.labels.canonical(rows.require_truth())
-    return {"true": true, "score": vector, "order": rows.true_score}
+def reads_selection(metrics: Sequence[Metric]) -> bool:
+    """Whether rows with a prediction and no truth count too."""
+    return any("selection" in metric.needs for metric in metrics)
+
+
+def counted_rows(counts: Counts, metrics: Sequence[Metric]) -> pl.Expr:
+    return counts.rows.decided if reads_selection(metrics) else counts.rows.used
+
+
+def is_plain(models: Sequence[Counts]) -> bool:
+    """Whether a table of counts will do as the sample: neither pairs nor clusters tie its rows."""
+    return len(models) == 1 and models[0].rows.cluster is None
+
+
+def side_by_side(models: Iterable[Mapping[str, pl.Expr]]) -> dict[str, pl.Expr]:
+    return {f"{i}:{name}": expr for i, own in enumerate(models) for name, expr in own.items()}
+
+
+def of_model(sample: pl.DataFrame, index: int) -> pl.DataFrame:
+    """Undoes `side_by_side` for one model."""
+    return sample.rename(lambda name: name.removeprefix(f"{index}:"))
 
 
 def row_sample(
-    counts: Counts, columns: Mapping[str, pl.Expr], where: pl.Expr, *, weighted: bool = True
+    counts: Counts,
+    columns: Mapping[str, pl.Expr],
+    where: pl.Expr,
+    *,
+    weighted: bool = True,
+    of_scores: bool = False,
 ) -> pl.Expr:
-    """The rows that are `where`, as these columns, with their cluster if there is one."""
+    """The rows that are `where`, as these columns, with their cluster if there is one.
+
+    Rows `of_scores` seldom repeat, so they are not grouped.
+    """
     rows, summary = counts.rows, counts.summary
     keys = dict(columns)
     if rows.cluster is not None:
@@ -83,7 +77,7 @@ def row_sample(
     amounts = {
         name: Amount(where, mass) for name, mass in zip(("mass", "squared"), masses, strict=True)
     }
-    if any("score" in name for name in keys):
+    if of_scores:
         return summary.gather(struct_of(keys | {n: a.per_row() for n, a in amounts.items()}), where)
     return summary.table(keys, amounts)
 
@@ -122,7 +116,7 @@ def curve_sample(counts: Counts, *, every_score: bool) -> pl.Expr:
     place = -3 * field("tp").cum_count().cast(pl.Int64)
     layout = [(True, 2), (False, 2), (True, 1), (False, 1), (False, 0)]
     blocks = pl.list(
-        pl.struct(true=pl.lit(true), score=place + offset, mass=mass, squared=squared)
+        pl.struct(true0=pl.lit(true), score0=place + offset, mass=mass, squared=squared)
         for (true, offset), mass, squared in zip(layout, *map(masses, powers.values()), strict=True)
     )
     points = counts.summary.derive(counts.ranking.evaluate(kept_points, scalar=False))

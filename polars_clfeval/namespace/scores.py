@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from polars_clfeval.analyses.best_threshold import best_threshold
 from polars_clfeval.analyses.calibration import calibration
 from polars_clfeval.analyses.curves import pr_curve, roc_curve
 from polars_clfeval.analyses.dominance import CurveName, dominance
-from polars_clfeval.analyses.sweep import best_threshold, sweep
+from polars_clfeval.analyses.sweep import sweep
 from polars_clfeval.catalog.lookup import IntoMetric, IntoMetrics
 from polars_clfeval.counts.bins import Binning, Strategy
 from polars_clfeval.inference.interval import IntoInterval, as_interval
