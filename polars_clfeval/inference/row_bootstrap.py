@@ -27,6 +27,8 @@ MakeLayouts = Callable[[np.random.Generator], Sequence[Layout]]
 _SUMS = ("mass", "squared")
 # A dense product is this many times quicker per number than a sparse one.
 _DENSE_GAIN = 20
+# But on fewer numbers than this its threads only take the cores from Polars.
+_DENSE_FROM = 50_000
 
 
 def canonical(samples: pl.Series) -> tuple[pl.DataFrame, Iterator[slice]]:
@@ -56,7 +58,7 @@ class _Bundles:
         weights = np.concatenate([self._sample[_SUMS[power - 1]].to_numpy(), prior])[layout.rows]
         owner = self._owner[layout.rows]
         matrix: Matrix
-        if size <= min(_DENSE_GAIN * len(weights), 8 * BATCH):
+        if len(weights) >= _DENSE_FROM and size <= min(_DENSE_GAIN * len(weights), 8 * BATCH):
             cells = np.bincount(owner * layout.width + layout.columns, weights, size)
             matrix = cells.reshape(self._shape).astype(float, copy=False)
         else:
@@ -94,7 +96,7 @@ def _replicate_values(
             draws = np.hstack([shared, prior])
             # The total is given, so that a count or a cost varies only as its share does.
             masses = np.concatenate([totals, layout.prior_rows * layout.prior_weights])
-            draws *= (totals.sum() / (draws @ masses))[:, None]
+            draws *= (totals.sum() / np.einsum("ru,u->r", draws, masses))[:, None]
             if start == 0:
                 draws = np.vstack([np.arange(draws.shape[1]) < seen, draws])
             found.append(layout.evaluate(cache(partial(bundles.sums, draws))))

@@ -6,14 +6,15 @@ import polars as pl
 
 from polars_clfeval.catalog.kinds import CellMetric, ClassMetric
 from polars_clfeval.catalog.metric import Metric
-from polars_clfeval.counts.lists import field, increments, struct_of
+from polars_clfeval.counts.lists import field, struct_of
 from polars_clfeval.counts.ranks import Curve
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.summary import Amount
-from polars_clfeval.counts.thinning import kept_places, logarithmic, rate_of
 from polars_clfeval.errors import message
 
-_CURVE_POINTS = 128
+# Rates at which a curve is cut into blocks: even steps, then ever finer ones towards 0. They lie
+# off the simple fractions, so that rounding cannot decide on which side a count falls.
+_MARKS = [(i + 0.4142) / 48 for i in range(48)] + [0.7071**i / 48 for i in range(1, 28)]
 
 
 def is_of_cells(metric: Metric, counts: Counts) -> bool:
@@ -83,7 +84,7 @@ def row_sample(
 
 
 def curve_sample(counts: Counts, *, every_score: bool) -> pl.Expr:
-    """The curve as runs in score order, merged into a few hundred blocks if there are more.
+    """The curve as runs in score order, merged into a few hundred blocks if there are many.
 
     A block has the negatives that lie above the next positive kept, or the rows up to that one.
     """
@@ -91,19 +92,20 @@ def curve_sample(counts: Counts, *, every_score: bool) -> pl.Expr:
     powers = {"mass": "", "squared": "_squared" if counts.weighted else ""}
 
     def kept_points(c: Curve) -> pl.Expr:
-        points = increments(c.tp + c.fp if every_score else c.tp) > 0
-        found, flagged = (
-            rate_of(c.tp.filter(points), c.positives),
-            rate_of(c.fp.filter(points), c.negatives),
-        )
-        measures = [found, logarithmic(found), logarithmic(flagged), flagged]
-        kept = kept_places(measures, points.sum(), _CURVE_POINTS)
+        marks = pl.lit(pl.Series([*_MARKS, 1.0]))
+        found = c.tp.search_sorted(marks * c.positives, "left")
+        flagged = c.fp.search_sorted(marks * c.negatives, "left")
+        if not every_score:
+            # Only the scores of positives are points of every form of the curve.
+            above = c.tp_above.gather(flagged, null_on_oob=True).drop_nulls()
+            flagged = c.tp.search_sorted(above, "right")
+        kept = found.append(flagged).unique().sort()
         fields = {
             name + suffix: getattr(c.squared if suffix else c, name)
             for name in ("tp", "tp_above", "fp", "fp_above", "negatives")
             for suffix in powers.values()
         }
-        return struct_of(fields).filter(points).gather(kept)
+        return struct_of(fields).gather(kept, null_on_oob=True).drop_nulls()
 
     def masses(suffix: str) -> list[pl.Expr]:
         tp, tp_above, fp, fp_above, negatives = (
