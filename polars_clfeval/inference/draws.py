@@ -20,6 +20,7 @@ Integers: TypeAlias = NDArray[np.int64]
 PRIOR_ROWS = 2.0
 # Of units of one size, no more than this many get weights of their own.
 _BUNDLES = 1024
+_NEARLY_NORMAL = 30
 # Replicates are evaluated in batches of about this many numbers.
 BATCH = 2_000_000
 
@@ -52,9 +53,16 @@ def bundled(shapes: Floats, random: np.random.Generator) -> tuple[Integers, Floa
 
 
 def multipliers(shapes: Floats, replicates: int, random: np.random.Generator) -> Floats:
-    """A row per replicate of weights with mean 1."""
-    draws: Floats = random.standard_gamma(shapes, (replicates, len(shapes)))
-    return draws / shapes
+    """A row per unit and a column per replicate, of weights with mean 1."""
+    draws, large = np.empty((len(shapes), replicates)), shapes >= _NEARLY_NORMAL
+    small = shapes[~large, None]
+    draws[~large] = random.standard_gamma(small, (len(small), replicates)) / small
+    # Wilson and Hilferty's cube of a normal, each used with both signs, is several times quicker.
+    spread = 1 / (9 * shapes[large, None])
+    half = random.standard_normal((len(spread), (replicates + 1) // 2)) * np.sqrt(spread)
+    root = np.hstack([half, -half[:, : replicates // 2]]) + (1 - spread)
+    draws[large] = root * root * root
+    return draws
 
 
 def few_units_factor(units: float, interval: Interval) -> float:

@@ -17,15 +17,26 @@ from polars_clfeval.inputs.columns import Bind
 _CANDIDATES = 16
 
 
-def _widened(rate: Estimate, z: float, wider_z: pl.Expr) -> pl.Expr:
-    """The interval at another level: each end is read as Wilson's for some number of rows."""
+def _widened(groups: pl.Expr, z: float, tail: pl.Expr) -> pl.Expr:
+    """The intervals at another level: each end is read as Wilson's for some number of rows."""
+    value, sides = pl.field("value"), ("low", "high")
 
-    def end(bound: pl.Expr, side: int) -> pl.Expr:
-        rows = (z * z * bound * (1 - bound) / (bound - rate.value) ** 2).fill_nan(0)
-        moved = wilson(rate.value * rows, (1 - rate.value) * rows, wider_z)[side]
-        return pl.when((rows > 0) & rows.is_finite()).then(moved.clip(0, 1)).otherwise(bound)
+    def rows(bound: pl.Expr) -> pl.Expr:
+        return (z * z * bound * (1 - bound) / (bound - value) ** 2).fill_nan(0)
 
-    return pl.struct(value=rate.value, low=end(rate.low, 0), high=end(rate.high, 1))
+    def end(side: str) -> pl.Expr:
+        n = pl.field(f"{side}_rows")
+        moved = getattr(wilson(value * n, (1 - value) * n, pl.field("z")), side)
+        return pl.when((n > 0) & n.is_finite()).then(moved.clip(0, 1)).otherwise(pl.field(side))
+
+    # In stages, since the plan would otherwise repeat each part hundreds of times.
+    rate = pl.struct(*map(field, Estimate._fields), tail=tail)
+    known = {f"{side}_rows": rows(pl.field(side)) for side in sides}
+    stages = ({"z": z_exceeded(pl.field("tail")), **known}, {side: end(side) for side in sides})
+    groups = groups.list.eval(rate)
+    for stage in stages:
+        groups = groups.list.eval(pl.element().struct.with_fields(**stage))
+    return groups
 
 
 def _estimate(struct: pl.Expr) -> Estimate:
@@ -66,8 +77,8 @@ def gap_of(
         return {"difference": difference, "ratio": ratio}
 
     size = pl.element().len().cast(pl.Float64)
-    z = z_exceeded(2 * interval.tail / (n_rates * size * (size - 1)).clip(2))
-    wide = bind(groups.list.eval(_widened(_estimate(pl.element()), interval.z, z)))
+    tail = 2 * interval.tail / (n_rates * size * (size - 1)).clip(2)
+    wide = bind(_widened(groups, interval.z, tail))
     sure = bind(_extreme_pairs(wide, "low", "high"))
     possible = bind(_extreme_pairs(groups, "high", "low"))
     a, b = _estimate(field("a")), _estimate(field("b"))

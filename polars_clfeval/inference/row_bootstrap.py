@@ -49,7 +49,7 @@ class _Bundles:
     def __init__(self, sample: pl.DataFrame, layout: Layout, bundle: Integers, seen: int) -> None:
         self._sample, self._layout = sample, layout
         self._owner = np.concatenate([bundle, seen + np.arange(len(layout.prior_rows))])
-        self._shape = (seen + len(layout.prior_rows), layout.width)
+        self._shape = (layout.width, seen + len(layout.prior_rows))
         self._matrices: dict[int, Matrix] = {}
 
     def _matrix(self, power: int) -> Matrix:
@@ -59,16 +59,16 @@ class _Bundles:
         owner = self._owner[layout.rows]
         matrix: Matrix
         if len(weights) >= _DENSE_FROM and size <= min(_DENSE_GAIN * len(weights), 8 * BATCH):
-            cells = np.bincount(owner * layout.width + layout.columns, weights, size)
+            cells = np.bincount(layout.columns * self._shape[1] + owner, weights, size)
             matrix = cells.reshape(self._shape).astype(float, copy=False)
         else:
-            matrix = sparse.csr_array((weights, (owner, layout.columns)), shape=self._shape)
-        return matrix if layout.features is None else matrix @ layout.features
+            matrix = sparse.csr_array((weights, (layout.columns, owner)), shape=self._shape)
+        return matrix if layout.features is None else layout.features @ matrix
 
     def sums(self, draws: Floats, power: int) -> Floats:
         if power not in self._matrices:
             self._matrices[power] = self._matrix(power)
-        return np.ascontiguousarray(draws @ self._matrices[power])
+        return np.ascontiguousarray((self._matrices[power] @ draws).T)
 
 
 def _replicate_values(
@@ -86,19 +86,19 @@ def _replicate_values(
     bundle, seen = bundle[unit], len(bundle_shapes)
     totals = np.bincount(bundle, mass)
     summed = [_Bundles(sample, layout, bundle, seen) for layout in layouts]
-    widths = (one.width if one.features is None else one.features.shape[1] for one in layouts)
+    widths = (one.width if one.features is None else one.features.shape[0] for one in layouts)
     step = max(BATCH // max(seen, *widths), 1)
     values: list[list[Floats]] = [[] for _ in layouts]
     for start in range(0, interval.replicates, step):
         shared = multipliers(bundle_shapes, min(step, interval.replicates - start), random)
         for layout, bundles, found in zip(layouts, summed, values, strict=True):
-            prior = multipliers(layout.prior_rows, len(shared), random)
-            draws = np.hstack([shared, prior])
+            prior = multipliers(layout.prior_rows, shared.shape[1], random)
+            draws = np.vstack([shared, prior])
             # The total is given, so that a count or a cost varies only as its share does.
             masses = np.concatenate([totals, layout.prior_rows * layout.prior_weights])
-            draws *= (totals.sum() / np.einsum("ru,u->r", draws, masses))[:, None]
+            draws *= totals.sum() / np.einsum("u,ur->r", masses, draws)
             if start == 0:
-                draws = np.vstack([np.arange(draws.shape[1]) < seen, draws])
+                draws = np.column_stack([np.arange(len(draws)) < seen, draws])
             found.append(layout.evaluate(cache(partial(bundles.sums, draws))))
     return [np.concatenate(found, axis=-1) for found in values], float(shapes.sum())
 

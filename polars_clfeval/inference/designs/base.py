@@ -45,7 +45,7 @@ class Layout:
     evaluate: Callable[[Sums], Floats]
     """An array with a row per metric, and the replicates along its last axis."""
     features: Matrix | None = None
-    """What each column adds to each feature. Without it, the columns are the features."""
+    """A row per feature, of what each column adds to it. By default, the columns themselves."""
 
 
 class Design(ABC, Generic[M]):

@@ -49,7 +49,7 @@ class _Tables:
         predicted = np.vstack([predicted, imagined & _IMAGINED[:, 1:]])
         used = np.vstack([used, imagined[:, :1]])
         cells = [(actual == true) & (predicted == pred) & used for true, pred in _IMAGINED]
-        self._features: Matrix = sparse.csr_array(np.hstack([*cells, predicted, ~predicted]))
+        self._features: Matrix = sparse.csr_array(np.hstack([*cells, predicted, ~predicted]).T)
 
     def layout(self, sample: pl.DataFrame, kind: Integers) -> Layout:
         weights = typical_weights(sample, slice(None), self._positive[kind], 2)

@@ -21,7 +21,7 @@ def _layout(sample: pl.DataFrame, values: Floats, prior_rows: Floats) -> Layout:
 
     weight = sample["squared"].to_numpy().sum() / sample["mass"].to_numpy().sum()
     every, known = np.arange(len(values)), ~np.isnan(values)
-    features = np.hstack([np.where(known, values, 0), known])
+    features = np.hstack([np.where(known, values, 0), known]).T
     weights = np.full(len(prior_rows), weight)
     return Layout(every, every, len(values), prior_rows, weights, evaluate, features)
 
