@@ -286,3 +286,19 @@ def test_quantile_bins_count_rows_and_not_weight():
 def test_a_float32_score_on_an_edge_is_in_the_lower_bin():
     frame = pl.DataFrame({"y": 1, "s": pl.Series(np.arange(1, 11) / 10, dtype=pl.Float32)})
     assert frame.clf.calibration("y", "s")["n"].to_list() == [1] * 10
+
+
+@given(logs(), ways, st.sampled_from(GOALS), st.sampled_from([True, pl.col("threshold") < 0.33]))
+def test_the_best_of_a_grid_is_the_first_best_row_of_its_sweep(frame, way, goal, condition):
+    options, formula = goal
+    grid = {"thresholds": np.linspace(-0.1, 1.1, 25)}
+    conditions = [c for c in (options.get("subject_to"), condition) if isinstance(c, pl.Expr)]
+    options = options | grid | {"subject_to": conditions}
+    best = each_segment(frame, way, "best_threshold", "y", "s", **options)
+    swept = each_segment(frame, way, "sweep", "y", "s", **grid)
+    for (found, _), (every, _) in zip(best, swept, strict=True):
+        every = every.filter(condition)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = formula(*every.select("tp", "fp", "fn", "tn").to_numpy().T).round(9)
+        expected = None if np.isnan(values).all() else every["threshold"][int(np.nanargmax(values))]
+        assert found["threshold"].item() == expected

@@ -359,3 +359,9 @@ def test_compas_false_positives_concentrate_where_propublica_found_them(real):
         "race = African-American",
         0.4485,
     )
+
+
+def test_too_many_segments_are_blamed_and_not_a_column():
+    frame = pl.select(g=pl.int_range(40_000)).with_columns(y=True, a=pl.col("g") % 8)
+    with pytest.raises(ce.ClfError, match=r"by makes 40,000 segments.*Search fewer segments"):
+        frame.clf.weak_slices("y", "y", over=[A, A.alias("b")], by="g")

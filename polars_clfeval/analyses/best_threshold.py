@@ -65,7 +65,9 @@ def best_threshold(
     found = row_metrics("best_threshold", asked.values(), zero_division, ["threshold"])
     metrics = [of_cells("best_threshold", metric) for metric in found]
     counts = segments.count({"all_points", *row_needs(metrics, None)})
-    point, cells = points(counts, thresholds), Cells(pl.col, counts.weighted)
+    # Of thresholds with the same cells the highest wins, unless a condition tells them apart.
+    point = points(counts, thresholds, every="threshold" in named)
+    cells = Cells(pl.col, counts.weighted)
     frame = (
         segments.frame().select(*segments.keys, **point).explode(list(point), empty_as_null=True)
     )

@@ -1,26 +1,24 @@
 """`contrast` and `fairness`: groups of different rows, each against a reference group."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from polars_clfeval.analyses.groups import by_keys, group_name, measure_groups
+from polars_clfeval.analyses.favorable import selecting_negatives
+from polars_clfeval.analyses.group_names import with_named
+from polars_clfeval.analyses.groups import by_keys, measure_groups
 from polars_clfeval.analyses.metrics import default_metrics, numeric_metrics
 from polars_clfeval.analyses.segments import Segments
-from polars_clfeval.catalog.kinds import CellMetric
 from polars_clfeval.catalog.lookup import IntoMetrics
 from polars_clfeval.catalog.metric import Average, Metric
 from polars_clfeval.counts.cells import CELLS
-from polars_clfeval.errors import ClfError, message, passes, require_whole
+from polars_clfeval.errors import require_whole
 from polars_clfeval.inference.estimates import contain
 from polars_clfeval.inference.interval import Estimate, Interval
 from polars_clfeval.inference.proportions import difference_bounds, p_from_bounds, ratio_bounds
 from polars_clfeval.inference.significance import holm
-from polars_clfeval.inputs.columns import Column
-from polars_clfeval.inputs.labels import Label, as_label
 
 AUDIT_METRICS = ["selection_rate", "recall", "fpr", "fnr", "precision"]
 
@@ -42,85 +40,6 @@ class Reference(Enum):
 HIGHEST = Reference.HIGHEST
 
 
-class TwoLabels(NamedTuple):
-    pos_label: Label | None
-    labels: Iterable[Label] | None
-    negatives_selected: bool
-
-
-def with_favorable(
-    favorable: Label | None,
-    pos_label: Label | None,
-    labels: Iterable[Label] | None,
-    threshold: object,
-) -> TwoLabels:
-    """Which of two labels `favorable` is. Declaring both has the data checked against them."""
-    label = None if favorable is None else as_label(favorable, "favorable")
-    if label is None or label == (1 if pos_label is None else pos_label):
-        return TwoLabels(pos_label, labels, False)
-    if label in (0, -1) and (pos_label is None or threshold is not None):
-        return TwoLabels(pos_label, labels, True)
-    if pos_label is None:
-        return TwoLabels(label, labels, False)
-    return TwoLabels(pos_label, [pos_label, label], True)
-
-
-def selecting_negatives(metric: Metric) -> Metric:
-    """A selection rate turned round, so that a negative prediction counts as selected."""
-    if metric.key != "selection_rate" or not isinstance(metric, CellMetric) or metric.share is None:
-        return metric
-    share = metric.share
-    return replace(
-        metric, share=lambda c: share(c.flipped), formula=lambda c: share(c.flipped).value
-    )
-
-
-def _is_value(column: Column, value: Any) -> pl.Expr:
-    """Text also matches a value's spelling, as it must on a command line."""
-    if value is None:
-        return column.expr.is_null()
-    assert column.dtype is not None
-    try:
-        given = pl.Series([value])
-        if isinstance(value, str) and column.dtype == pl.Boolean:
-            given = given.str.to_lowercase().replace_strict(
-                {"true": True, "false": False}, default=None
-            )
-        elif isinstance(value, str) and isinstance(column.dtype, pl.Date | pl.Datetime):
-            given = given.str.to_datetime(time_zone=getattr(column.dtype, "time_zone", None))
-        cast = given.cast(column.dtype, strict=False)
-    except (pl.exceptions.PolarsError, TypeError):
-        return pl.lit(False)
-    if column.dtype.is_integer() and isinstance(value, float) and not value.is_integer():
-        return pl.lit(False)
-    return (column.expr == pl.lit(cast).first()).fill_null(False)
-
-
-def _is_named(groups: Mapping[str, Column], reference: Any) -> pl.Expr:
-    if isinstance(reference, Mapping):
-        values = [reference[name] for name in groups] if reference.keys() == groups.keys() else []
-    else:
-        values = list(reference) if isinstance(reference, tuple | list) else [reference]
-    if len(values) != len(groups):
-        raise ClfError(
-            f"reference must give a value for each of {list(groups)}, as a tuple or a dict,"
-            f" not {reference!r}."
-        )
-    return pl.all_horizontal(map(_is_value, groups.values(), values))
-
-
-def _require_reference(frame: pl.LazyFrame, segments: Segments, reference: Any) -> pl.LazyFrame:
-    names = group_name(segments).unique().sort()
-    found = pl.concat_str(
-        names.head(20).str.join("', '"),
-        pl.when(names.len() > 20).then(pl.lit("', '...")).otherwise(pl.lit("")),
-    )
-    fault = message(
-        f"The reference group {reference!r} does not occur. Choose one of '", found, "'."
-    )
-    return frame.filter(passes([pl.when(~pl.col("_named").any() & (pl.len() > 0)).then(fault)]))
-
-
 def _against_reference(
     frame: pl.LazyFrame,
     segments: Segments,
@@ -133,8 +52,7 @@ def _against_reference(
     if reference is None or reference is HIGHEST:
         named = pl.col("size")
     else:
-        frame = frame.with_columns(_named=_is_named(segments.groups, reference))
-        frame, named = _require_reference(frame, segments, reference), pl.when("_named").then(1)
+        frame, named = with_named(frame, segments, reference), pl.when("_named").then(1)
 
     def pair(index: int, metric: Metric) -> pl.Expr:
         own = pl.col(f"m{index}")

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from polars_clfeval.analyses.contrast import selecting_negatives
-from polars_clfeval.analyses.groups import by_keys, group_name, measure_groups
+from polars_clfeval.analyses.favorable import selecting_negatives
+from polars_clfeval.analyses.group_names import group_name
+from polars_clfeval.analyses.groups import by_keys, measure_groups
 from polars_clfeval.analyses.segments import Segments, free_names
 from polars_clfeval.catalog.metric import is_binary
 from polars_clfeval.catalog.rates import fpr, precision, recall, selection_rate

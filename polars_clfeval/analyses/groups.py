@@ -10,22 +10,6 @@ from polars_clfeval.errors import ClfError
 from polars_clfeval.inference.closed_forms import share_in
 from polars_clfeval.inference.estimates import interval_needs, segment_columns
 from polars_clfeval.inference.interval import Interval
-from polars_clfeval.inputs.columns import Column
-
-
-def _text(column: Column) -> pl.Expr:
-    if column.dtype is not None and column.dtype.is_nested():
-        raise ClfError(f"{column.title} has dtype {column.dtype}. A group is a plain value.")
-    if isinstance(column.dtype, pl.Duration):
-        return column.expr.dt.to_string("polars").fill_null("null")
-    return (
-        column.expr.bin.encode("hex") if column.dtype == pl.Binary else column.expr.cast(pl.String)
-    ).fill_null("null")
-
-
-def group_name(segments: Segments) -> pl.Expr:
-    """A group's values as text, as in `Female, 25 - 45`."""
-    return pl.concat_str(map(_text, segments.groups.values()), separator=", ")
 
 
 def by_keys(segments: Segments) -> list[pl.Expr]:

@@ -6,11 +6,13 @@ from decimal import Decimal
 
 import polars as pl
 
+from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.analyses.slice_names import value_text
 
 # A float or time column with no more values than this, such as a month of days, is not cut.
 FEW_VALUES = 32
 _LOOKUP_SPAN = 2**16
+_HEAD_ROWS = 10_000
 
 
 def code_dtype(size: int) -> pl.DataType:
@@ -93,7 +95,7 @@ class Ranges:
         return sum(passed, zero).fill_null(len(self) - 1)
 
 
-def is_continuous(dtype: pl.DataType | None) -> bool:
+def _is_continuous(dtype: pl.DataType | None) -> bool:
     return dtype is not None and (dtype.is_float() or dtype.is_decimal() or dtype.is_temporal())
 
 
@@ -113,7 +115,7 @@ def quantiles(values: pl.Series, counts: pl.Series | None, *parts: int) -> list[
     return [ends(runs) if total else rows["value"] for runs in parts]
 
 
-def cut(values: pl.Series, counts: pl.Series | None, bins: int) -> Ranges:
+def _cut(values: pl.Series, counts: pl.Series | None, bins: int) -> Ranges:
     ends, marks = quantiles(values, counts, bins, 50 * bins)
     edges = ends[:-1]
     if not edges.dtype.is_float():
@@ -135,3 +137,27 @@ def _shortest(low: float, high: object) -> float:
         if isinstance(high, float) and candidate < high:
             return candidate
     return low
+
+
+def levels_of(
+    segments: Segments, rows: pl.LazyFrame, count: pl.Expr | None, bins: int
+) -> list[Values | Ranges]:
+    """Each `over` column's levels."""
+    collect, over = segments.source.collect, list(segments.groups.values())
+    # The first rows usually show that a column must be cut, and spare listing its values.
+    head = collect(rows.head(_HEAD_ROWS).select(c.expr.n_unique() for c in over)).row(0)
+    listed = [
+        c for c, n in zip(over, head, strict=True) if n <= FEW_VALUES or not _is_continuous(c.dtype)
+    ]
+    distinct = collect(rows.select(c.expr.unique().implode() for c in listed))
+    levels: list[Values | Ranges] = []
+    for column in over:
+        found = distinct.get_column(column.expr.meta.output_name(), default=None)
+        if found is None or (_is_continuous(column.dtype) and len(found[0]) > FEW_VALUES):
+            read = collect(
+                rows.select(column.expr, *([] if count is None else [count.alias("count")]))
+            )
+            levels.append(_cut(read.to_series(), read.get_column("count", default=None), bins))
+        else:
+            levels.append(Values.of(found[0]))
+    return levels

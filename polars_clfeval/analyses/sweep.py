@@ -37,11 +37,13 @@ def _descending(thresholds: Iterable[float], score: Column) -> pl.Series:
     return pl.Series(sorted({float(t) for t in given}, reverse=True), dtype=pl.Float64)
 
 
-def points(counts: Counts, thresholds: Iterable[float] | None) -> dict[str, pl.Expr]:
+def points(
+    counts: Counts, thresholds: Iterable[float] | None, *, every: bool = True
+) -> dict[str, pl.Expr]:
     """Lists of `threshold` and of the cells there."""
     if thresholds is None:
         return at_every_score(counts)
-    return at_thresholds(counts, _descending(thresholds, counts.rows.require_score()))
+    return at_thresholds(counts, _descending(thresholds, counts.rows.require_score()), every=every)
 
 
 def sweep(

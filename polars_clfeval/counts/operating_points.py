@@ -46,13 +46,16 @@ def at_every_score(counts: Counts) -> dict[str, pl.Expr]:
     return lists
 
 
-def at_thresholds(counts: Counts, descending: pl.Series) -> dict[str, pl.Expr]:
-    """Rows are counted by how many of the thresholds they meet, so nothing is sorted."""
+def at_thresholds(counts: Counts, descending: pl.Series, *, every: bool) -> dict[str, pl.Expr]:
+    """Rows are counted by how many of the thresholds they meet, so nothing is sorted.
+
+    Unless `every` one is wanted, a threshold is left out where a higher one has the same cells.
+    """
     met = bounds_passed(counts.rows.require_score(), descending.reverse(), strictly=False)
-    every = pl.int_range(len(descending) + 1, eager=True).to_frame("key")
+    listed = pl.int_range(1 if every else len(descending), len(descending) + 1, eager=True)
     ranking = counts.ranking_by(
-        met, lambda table: with_zeros(table, every, list(counts.score_amounts))
+        met, lambda table: with_zeros(table, listed.to_frame("key"), list(counts.score_amounts))
     )
-    lists = _cells(counts, ranking, lambda _, values: values.head(len(descending)))
+    lists = _cells(counts, ranking, lambda get, values: values.filter(get("key") > 0))
     thresholds = pl.lit(descending).gather(len(descending) - pl.element().cast(pl.Int64))
     return lists | {"threshold": lists["threshold"].list.eval(thresholds)}

@@ -6,7 +6,7 @@ interval's end towards "no gap" allows for every pair of groups that could have 
 
 import polars as pl
 
-from polars_clfeval.counts.lists import field
+from polars_clfeval.counts.lists import Getter, across, field
 from polars_clfeval.inference.estimates import contain
 from polars_clfeval.inference.interval import Bounds, Estimate, Interval
 from polars_clfeval.inference.proportions import difference_bounds, ratio_bounds, wilson
@@ -43,16 +43,24 @@ def _estimate(struct: pl.Expr) -> Estimate:
     return Estimate(*(struct.struct[name] for name in Estimate._fields))
 
 
-def _extreme_pairs(groups: pl.Expr, top_by: str, bottom_by: str) -> pl.Expr:
+def _extreme_pairs(groups: pl.Expr, top_by: str, bottom_by: str, bind: Bind) -> pl.Expr:
     """Structs of `a` and `b`: the groups highest in one field, with those lowest in another."""
-    index = pl.int_range(pl.element().len())
-    size = pl.element().len().clip(0, _CANDIDATES).cast(pl.Int64)
-    pair = pl.int_range(size * size)
-    a = index.sort_by(field(top_by), descending=True, maintain_order=True).gather(pair // size)
-    b = index.sort_by(field(bottom_by), maintain_order=True).gather(pair % size)
-    return groups.list.eval(
-        pl.struct(a=pl.element().gather(a), b=pl.element().gather(b)).filter(a != b)
+    size = groups.list.len().clip(0, _CANDIDATES).cast(pl.Int64)
+    pair = pl.int_ranges(size * size)
+    ranked = (
+        groups.list.eval(field(by).arg_sort(descending=by == top_by).cast(pl.Int64))
+        for by in (top_by, bottom_by)
     )
+    a, b = (
+        bind(order.list.gather(place))
+        for order, place in zip(ranked, (pair // size, pair % size), strict=True)
+    )
+    lists = {"a": groups.list.gather(a), "b": groups.list.gather(b), "apart": a - b}
+
+    def different(get: Getter) -> pl.Expr:
+        return pl.struct(a=get("a"), b=get("b")).filter(get("apart") != 0)
+
+    return bind(across(lists.__getitem__, different, scalar=False))
 
 
 def gap_of(
@@ -79,8 +87,8 @@ def gap_of(
     size = pl.element().len().cast(pl.Float64)
     tail = 2 * interval.tail / (n_rates * size * (size - 1)).clip(2)
     wide = bind(_widened(groups, interval.z, tail))
-    sure = bind(_extreme_pairs(wide, "low", "high"))
-    possible = bind(_extreme_pairs(groups, "high", "low"))
+    sure = _extreme_pairs(wide, "low", "high", bind)
+    possible = _extreme_pairs(groups, "high", "low", bind)
     a, b = _estimate(field("a")), _estimate(field("b"))
     of_difference = Bounds(
         sure.list.eval(difference_bounds(a, b).low).list.max(),

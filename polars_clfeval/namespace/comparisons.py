@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from polars_clfeval.analyses.compare import compare
-from polars_clfeval.analyses.contrast import AUDIT_METRICS, contrast, with_favorable
+from polars_clfeval.analyses.contrast import AUDIT_METRICS, contrast
+from polars_clfeval.analyses.favorable import with_favorable
 from polars_clfeval.analyses.gaps import fairness_gaps
 from polars_clfeval.catalog.lookup import IntoMetrics
 from polars_clfeval.catalog.metric import Average

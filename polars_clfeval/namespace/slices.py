@@ -122,9 +122,10 @@ class SliceVerbs(Verbs[Frame]):
         [('country = BR & channel = app', 5002, 0.088, 0.053)]
         """
         # It needs NumPy and SciPy, which are slow to import.
-        from polars_clfeval.analyses import weak_slices as weak
+        from polars_clfeval.analyses.slice_search import Search
+        from polars_clfeval.analyses.weak_slices import choose_metric, weak_slices
 
         segments = self._segments(locals())
-        chosen = weak.choose_metric(segments.rows, metric, better, average)
-        search = weak.Search(depth, min_size, alpha, bins, limit)
-        return weak.weak_slices(segments, chosen, average, search)
+        chosen = choose_metric(segments.rows, metric, better, average)
+        search = Search(depth, min_size, alpha, bins, limit)
+        return weak_slices(segments, chosen, average, search)
