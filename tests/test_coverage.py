@@ -30,6 +30,10 @@ def test_three_classes():
     assert_covers(run(simulation.multiclass(3, 2), simulation.OF_LABELS, 50, labels=range(3)))
 
 
+def test_averages_over_ten_class_scores_of_five_rows_each():
+    assert_covers(run(simulation.multiclass(10, 1), simulation.OF_CURVES, 50, labels=range(10)))
+
+
 def test_two_hundred_classes():
     assert_covers(run(simulation.many_classes, ["f1_macro", "kappa"], 2000))
 

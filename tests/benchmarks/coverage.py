@@ -21,7 +21,8 @@ CELLS = ("tp", "fp", "fn", "tn")
 BINARY = [name for name in oracles.BINARY if name not in (*NO_TRUE_VALUE, "kappa_band")]
 AVERAGED = ["precision_macro", "recall_macro", "f1_macro", "f1_weighted", "f1_micro"]
 OF_LABELS = ["accuracy", "balanced_accuracy", "kappa", "kappa_quadratic", "mcc", *AVERAGED]
-OF_SCORES = ["roc_auc_macro", "roc_auc_ovo", "top_k_accuracy", "log_loss", "brier", "ece"]
+OF_CURVES = ["roc_auc_macro", "average_precision_macro", "ks_macro", "eer_macro"]
+OF_SCORES = [*OF_CURVES, "roc_auc_ovo", "d2_log_loss", "top_k_accuracy", "log_loss", "brier", "ece"]
 MULTILABEL = ["subset_accuracy", "hamming_loss", "f1_macro", "f1_micro", "f1_samples"]
 
 
