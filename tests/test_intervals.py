@@ -179,6 +179,22 @@ def test_class_scores_have_intervals_per_class(real, way):
     assert_same_frames(per_class.filter(label="M").select(ranking), one.select(ranking))
 
 
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
+def test_averages_over_class_scores_are_as_wide_as_resampling_scikit_learn_says(average):
+    random = np.random.default_rng(0)
+    frame = multiclass(4, 1)(1500, random)
+    y, s = np.eye(4)[frame["y"]], frame["s"].to_numpy()
+    draws = [
+        sk.roc_auc_score(y, s, average=average, sample_weight=random.exponential(size=1500))
+        for _ in range(150)
+    ]
+    # The fifth class has scores and no rows, so it is in no average but the pooled one.
+    scores = {i: pl.col("s").arr.get(i % 4) for i in range(4 if average == "micro" else 5)}
+    result = frame.clf.metrics("y", y_score=scores, metrics=f"roc_auc_{average}", ci=0.95)
+    _, _, low, high, _ = result.row(0)
+    assert high - low == pytest.approx(2 * 1.96 * np.std(draws), rel=0.15)
+
+
 def test_a_users_expression_is_resampled_by_its_own_formula():
     own = (pl.col("tp") / (pl.col("tp") + pl.col("fn"))).alias("own")
     ci = ce.Interval(method="bootstrap", replicates=20_000)

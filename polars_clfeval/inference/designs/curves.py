@@ -18,9 +18,10 @@ from polars_clfeval.inference.designs.base import (
     places,
     typical_weights,
 )
+from polars_clfeval.inference.designs.curve_runs import curve_sample
 from polars_clfeval.inference.draws import PRIOR_ROWS, Floats, Integers
 from polars_clfeval.inference.formulas import Formulas
-from polars_clfeval.inference.samples import curve_sample, is_plain
+from polars_clfeval.inference.samples import is_plain
 from polars_clfeval.inputs.scores import ranked
 
 # Near scores are merged: into this many blocks over all curves, but no fewer than this in each.
