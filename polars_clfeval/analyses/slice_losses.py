@@ -41,6 +41,11 @@ class Reading:
         self.n_views = 0
         if metric.reads_scores:
             self._read_scores(rows)
+        elif metric.key in ("accuracy", "error_rate") and not rows.pos_label_given:
+            # Only agreement matters, which makes two kinds of row however many classes there are.
+            true, pred = map(rows.labels.canonical, (rows.require_truth(), rows.require_pred()))
+            self.columns = {"y_true": true.is_not_null(), "y_pred": true == pred}
+            self.inputs = Inputs("y_true", "y_pred")
         else:
             self.columns["y_pred"] = rows.require_pred().expr
             self.inputs = replace(self.inputs, y_pred="y_pred")
