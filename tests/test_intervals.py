@@ -195,6 +195,15 @@ def test_averages_over_class_scores_are_as_wide_as_resampling_scikit_learn_says(
     assert high - low == pytest.approx(2 * 1.96 * np.std(draws), rel=0.15)
 
 
+def test_a_segment_without_any_label_has_no_average_and_disturbs_nothing():
+    frame = pl.DataFrame({"y": [[], [1], [2]], "p": [[], [1], [1]], "g": list("abb")})
+    options = {"metrics": ["f1_macro", "hamming_loss"], "labels": [1, 2], "by": "g", "ci": 0.95}
+    result = frame.clf.metrics("y", "p", **options)
+    assert result["f1_macro_high"][0] is None
+    assert result["hamming_loss_high"][0] > 0.3
+    assert_same_frames(result[1:], frame[1:].clf.metrics("y", "p", **options))
+
+
 def test_a_users_expression_is_resampled_by_its_own_formula():
     own = (pl.col("tp") / (pl.col("tp") + pl.col("fn"))).alias("own")
     ci = ce.Interval(method="bootstrap", replicates=20_000)

@@ -22,7 +22,7 @@ from polars_clfeval.inference.draws import (
 from polars_clfeval.inference.interval import Interval
 from polars_clfeval.inference.samples import of_model
 
-MakeLayouts = Callable[[np.random.Generator], Sequence[Layout]]
+MakeLayouts = Callable[[np.random.Generator], Sequence[Layout | None]]
 
 _SUMS = ("mass", "squared")
 # A dense product is this many times quicker per number than a sparse one.
@@ -112,7 +112,11 @@ def margins(sample: pl.DataFrame, make: MakeLayouts, interval: Interval) -> Floa
     if sample.is_empty() or ("used" in sample.columns and not sample["used"].any()):
         return None
     random = np.random.default_rng(interval.seed)
-    values, units = _replicate_values(sample, make(random), interval, random)
+    made = make(random)
+    layouts = [layout for layout in made if layout is not None]
+    if len(layouts) < len(made):
+        return None
+    values, units = _replicate_values(sample, layouts, interval, random)
     with np.errstate(invalid="ignore"):
         replicates = values[0] if len(values) == 1 else values[1] - values[0]
         own = replicates[..., 0]
@@ -140,7 +144,7 @@ def segment_margins(
     def resample(own: slice) -> Floats | None:
         parts = [model[own] for model in models]
 
-        def make(random: np.random.Generator) -> list[Layout]:
+        def make(random: np.random.Generator) -> list[Layout | None]:
             return [one.layout(part, random) for one, part in zip(designs, parts, strict=True)]
 
         return margins(parts[0], make, interval)

@@ -70,7 +70,8 @@ class Design(ABC, Generic[M]):
         return row_sample(models[0], columns, where, of_scores=self.metrics[0].reads_scores)
 
     @abstractmethod
-    def layout(self, sample: pl.DataFrame, random: np.random.Generator) -> Layout: ...
+    def layout(self, sample: pl.DataFrame, random: np.random.Generator) -> Layout | None:
+        """None if the metrics have no value on this sample or any replicate."""
 
 
 AnyDesign: TypeAlias = Design[Any]

@@ -54,9 +54,10 @@ class ClassDesign(LabelDesign[CellMetric | ClassMetric]):
             for metric in metrics
         )
 
-    def layout(self, sample: pl.DataFrame, random: np.random.Generator) -> Layout:
+    def layout(self, sample: pl.DataFrame, random: np.random.Generator) -> Layout | None:
         classes, true, pred = _members(sample)
-        size = len(classes)
+        if not (size := len(classes)):
+            return None
         # A fixed number of imagined rows, however many classes: half right, half off by one class.
         some = np.linspace(0, size, min(size, _IMAGINED_CLASSES), endpoint=False).astype(np.int64)
         imagined_true, imagined_pred = np.tile(some, 2), np.concatenate([some, (some + 1) % size])

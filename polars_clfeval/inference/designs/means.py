@@ -11,6 +11,9 @@ from polars_clfeval.inference.draws import PRIOR_ROWS, Floats
 from polars_clfeval.inference.formulas import Formulas
 from polars_clfeval.inference.score_forms import worst_loss
 
+# Imagined rows get one label right, or miss it, or add it.
+_IMAGINED_SETS = pl.DataFrame({"true": [[0], [0], []], "pred": [[0], [], [0]]})
+
 
 def _layout(sample: pl.DataFrame, values: Floats, prior_rows: Floats) -> Layout:
     """`values` has a row per row, the imagined ones too, and a column per metric. NaN is none."""
@@ -43,14 +46,11 @@ class LabelSetDesign(LabelDesign[CellMetric | LabelSetMetric]):
     """The value is a formula on a row's two lists of labels."""
 
     def layout(self, sample: pl.DataFrame, random: np.random.Generator) -> Layout:
-        sets = sample.filter("used").select("true", "pred")
-        seen = pl.concat(sets.get_columns()).explode(empty_as_null=False).unique().sort()
-        # Imagined rows get one label right, or miss it, or add it.
-        one, none = seen.head(1).implode(), seen.head(0).implode()
-        imagined = {"true": pl.concat([one, one, none]), "pred": pl.concat([one, none, one])}
-        rows = pl.concat([sample.select("true", "pred"), pl.DataFrame(imagined)])
-        cells = sample_cells(pl.struct("true", "pred"), pl.lit(len(self.labels.order or seen)))
-        values = Formulas(metric.formula(cells) for metric in self.metrics)(rows).T
+        sets = pl.concat(sample.filter("used").select("true", "pred").get_columns())
+        n_labels = len(self.labels.order or sets.explode(empty_as_null=False).unique())
+        cells = sample_cells(pl.struct("true", "pred"), pl.lit(n_labels))
+        formulas = Formulas(metric.formula(cells) for metric in self.metrics)
+        values = np.hstack([formulas(sample), formulas(_IMAGINED_SETS)]).T
         fills = [m.fill_in_average if isinstance(m, CellMetric) else None for m in self.metrics]
         values = np.where(np.isnan(values), np.array(fills, float), values)
         values[np.flatnonzero(~sample["used"].to_numpy())] = np.nan
