@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from polars_clfeval.counts.grouping import Grouping
 from polars_clfeval.counts.segment import Counts, Need
-from polars_clfeval.counts.summary import Grouping
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inputs.columns import Table
 from polars_clfeval.inputs.models import read_models

@@ -50,7 +50,7 @@ def find_weak(
         return []
     # No slice with a larger p-value than this can be reported.
     room = search.limit * len(np.unique(owners[weak]))
-    threshold = search.alpha * min(weak.sum(), room) / len(p)
+    threshold = search.alpha * min(int(weak.sum()), room) / len(p)
 
     selections = {}
     for owner in np.unique(owners[weak]):

@@ -254,7 +254,7 @@ class ScoreMetric(Metric):
             weight = one.support if self.average == "weighted" else one.support > 0
             return pl.struct(value=one.summary.derive(formula(one)), weight=weight.cast(pl.Float64))
 
-        return weighted_mean(pl.list(counts.of_each_class(term)))
+        return weighted_mean(counts.of_each_class(term))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

@@ -10,8 +10,8 @@ from typing import ClassVar, Literal, Self, TypeAlias
 import polars as pl
 import polars.selectors as cs
 
+from polars_clfeval.counts.aggregation import Aggregation
 from polars_clfeval.counts.segment import Counts, Need
-from polars_clfeval.counts.summary import Aggregation
 from polars_clfeval.errors import ClfError, message, raising, require_choice, require_number
 from polars_clfeval.inputs.arguments import read_rows
 from polars_clfeval.inputs.cases import BOOLEANS, LISTS, Case

@@ -52,15 +52,16 @@ def _skill(loss: MeanMetric, baseline: Callable[[pl.Expr], pl.Expr], name: str) 
     """`baseline` gives a class's part in the loss of always forecasting the classes' shares."""
 
     def skill(counts: Counts) -> pl.Expr:
-        rows = counts.rows
-        if rows.class_scores is None:
-            classes = [counts.mass(own & rows.used) for own in (rows.actual, ~rows.actual)]
+        rows, scores = counts.rows, counts.rows.class_scores
+        if scores is None:
+            classes = pl.list(counts.mass(own & rows.used) for own in (rows.actual, ~rows.actual))
         else:
             classes = counts.of_each_class(lambda one: one.support)
-        parts = pl.list(support / counts.total for support in classes)
+        parts = classes.list.eval(pl.element() / pl.element().sum())
         chance = parts.list.eval(baseline(pl.element()).fill_nan(0)).list.sum()
-        chance /= 2 if loss is brier and len(classes) == 2 else 1
-        return pl.when(parts.list.max() < 1).then(1 - loss.value(counts) / chance)
+        chance /= 2 if loss is brier and (scores is None or len(scores.labels) == 2) else 1
+        several = classes.list.eval(pl.element() > 0).list.sum() > 1
+        return pl.when(several).then(1 - loss.value(counts) / chance)
 
     doc = (
         f"The share of `{loss.name}` saved over always forecasting the classes' shares."

@@ -13,6 +13,10 @@ def field(name: str) -> pl.Expr:
     return pl.element().struct.field(name)
 
 
+def flat(lists: pl.Expr) -> pl.Expr:
+    return lists.explode(empty_as_null=False)
+
+
 def struct_of(fields: Mapping[str, pl.Expr]) -> pl.Expr:
     return pl.struct(expr.alias(name) for name, expr in fields.items())
 
@@ -43,7 +47,7 @@ def across(lists: Getter, formula: Formula, *, scalar: bool = True) -> pl.Expr:
     def get(name: str) -> pl.Expr:
         if name not in used:
             used[name] = lists(name)
-        return field(name).explode(empty_as_null=False)
+        return flat(field(name))
 
     value = formula(get)
     together = pl.list(struct_of(used))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_clfeval.counts.lists import across, field
+from polars_clfeval.counts.lists import across, field, flat
 from polars_clfeval.counts.ranks import BY_KEY, Curve, Ranking, rank_entries
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.counts.summary import Summary
@@ -48,7 +48,7 @@ def every_class(counts: Counts) -> Ranking:
         entry = _entry(one.rows, _mass(one), used.cast(pl.Float64) if size is None else size)
         return one.summary.gather(entry, used)
 
-    return _ranking(counts.summary, pl.concat_list(counts.of_each_class(entries)))
+    return _ranking(counts.summary, counts.of_each_class(entries).list.eval(flat(pl.element())))
 
 
 def within_rows(counts: Counts, formula: Callable[[Curve], pl.Expr]) -> pl.Expr:
@@ -93,4 +93,4 @@ def each_against_each(
         value = summary.derive(ranking.evaluate(formula))
         return pl.struct(value=value, weight=ranking["fp"].list.last())
 
-    return pl.list(counts.of_each_class(term))
+    return counts.of_each_class(term)

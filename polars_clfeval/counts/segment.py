@@ -21,6 +21,7 @@ from polars_clfeval.counts.ranks import (
     rank_positives,
     rank_scores,
 )
+from polars_clfeval.counts.stack import stacked
 from polars_clfeval.counts.summary import Amount, Summary
 from polars_clfeval.errors import ClfError
 from polars_clfeval.inputs.columns import refuse
@@ -183,7 +184,7 @@ class Counts:
             score = rows.require_score()
             used = pl.when(rows.used).then(score.number())
             low, high = aggregate(used, "min"), aggregate(used, "max")
-            self.summary.check([probability_fault(score.title, low, high)])
+            self.summary.check([probability_fault(self.summary.constant(score.title), low, high)])
 
     @_once
     def check_scored_classes(self) -> None:
@@ -198,26 +199,31 @@ class Counts:
         witness = self.summary.aggregate(pl.when(rows.used).then(stray), "max")
         self.summary.check([undeclared(rows.labels, truth.title, witness.cast(pl.String))])
 
-    def against_rest(self, index: int) -> "Counts":
-        """One class of the class scores as a binary problem, in a summary of its own."""
-        return self._part(index)
-
-    @property
-    def top_label(self) -> "Counts":
-        return self._part(None)
-
-    def of_each_class(self, formula: Callable[["Counts"], pl.Expr]) -> list[pl.Expr]:
-        """A value per class score, from that class against the rest."""
-        classes = map(self.against_rest, range(len(self.rows.require_class_scores().labels)))
-        return [one.summary.rejoin(formula(one)) for one in classes]
-
     @_once
-    def _part(self, index: int | None) -> "Counts":
+    def against_rest(self, index: int) -> "Counts":
+        """One class of the class scores as a binary problem."""
+        return self._binary(self.rows.against_rest(index), self.summary)
+
+    @cached_property
+    def top_label(self) -> "Counts":
+        return self._binary(self.rows.top_label(), self.summary)
+
+    def of_each_class(self, formula: Callable[["Counts"], pl.Expr]) -> pl.Expr:
+        """A list with a value per class score, from that class against the rest."""
+        classes, results = self._stacked_classes
+        # Every class makes its own requests, and the first one's formula serves them all.
+        first, *_ = map(formula, classes)
+        return results.list.eval(first)
+
+    @cached_property
+    def _stacked_classes(self) -> tuple[list["Counts"], pl.Expr]:
+        parts, results = stacked(self.summary, len(self.rows.require_class_scores().labels))
+        rows = (self.rows.against_rest(index, part.share) for index, part in enumerate(parts))
+        return list(map(self._binary, rows, parts)), results
+
+    def _binary(self, rows: Rows, summary: Summary) -> "Counts":
         self.check_scored_classes()
-        rows, summary = self.rows, self.summary.apart()
-        share = summary.share
-        binary = rows.top_label(share) if index is None else rows.against_rest(index, share)
-        return Counts(binary, summary, self.needs - {"selection"})
+        return Counts(rows, summary, self.needs - {"selection"})
 
     def _amounts(self, **wheres: pl.Expr) -> dict[str, Amount]:
         """The mass of each set of rows, and its squared twin where an interval needs that."""
@@ -339,7 +345,9 @@ class Counts:
         """
         self.check_probabilities()
         if self.rows.class_scores is not None:
-            return self.top_label.summary.rejoin(self.top_label.bins(binning))
+            [part], results = stacked(self.summary, 1)
+            top_label = self._binary(self.rows.top_label(part.share), part)
+            return self.summary.derive(results.list.eval(top_label.bins(binning)).list.first())
         rows, score = self.rows, self.rows.require_score()
         amounts = dict(self.bin_amounts)
         if binning.strategy == "quantile" and rows.weights.plain and "few_scores" not in self.needs:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from polars_clfeval.counts.summary import Grouping
+from polars_clfeval.counts.grouping import Grouping
 from polars_clfeval.inputs.columns import Table
 
 Combination: TypeAlias = tuple[int, ...]

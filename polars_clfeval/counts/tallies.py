@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_clfeval.counts.summary import Grouping
+from polars_clfeval.counts.grouping import Grouping
 from polars_clfeval.inputs.columns import Reduction, Table
 from polars_clfeval.inputs.weights import WEIGHT_LIMIT, Weights
 

@@ -102,9 +102,10 @@ def bounds_passed(score: Column, ascending: pl.Series, *, strictly: bool) -> pl.
     return at(pl.Int128()) if whole else _at_own_precision(score, at)
 
 
-def probability_fault(title: str, low: pl.Expr, high: pl.Expr) -> pl.Expr:
+def probability_fault(title: str | pl.Expr, low: pl.Expr, high: pl.Expr) -> pl.Expr:
     return message(
-        f"{title} holds ",
+        title,
+        " holds ",
         pl.when(low < 0).then(low).when(high > 1).then(high),
         ", but this needs probabilities from 0 to 1. Apply a sigmoid or softmax to raw scores"
         " first, and divide percentages by 100.",

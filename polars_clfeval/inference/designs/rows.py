@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from polars_clfeval.catalog.metric import Metric
+from polars_clfeval.counts.grouping import Grouping
 from polars_clfeval.counts.segment import Counts
-from polars_clfeval.counts.summary import Grouping
 from polars_clfeval.inference.designs.base import (
     Design,
     Layout,
@@ -74,7 +74,9 @@ class RowDesign(Design[Metric]):
             columns=np.concatenate([place, np.arange(seen.height, rows.height)]),
             width=rows.height,
             prior_rows=np.full(_RECOMBINED_ROWS, prior_rows / _RECOMBINED_ROWS),
-            prior_weights=typical_weights(sample, slice(None), true, true.max() + 1)[true[like]],
+            prior_weights=typical_weights(sample, slice(None), true, int(true.max()) + 1)[
+                true[like]
+            ],
             evaluate=lambda sums: self._evaluate(rows, sums),
         )
 
