@@ -61,7 +61,7 @@ def assert_class_rows(found, truth, pred, weights):
     """`truth` and `pred` hold an indicator column for each of `CLASSES`."""
     cells = sk.multilabel_confusion_matrix(truth, pred, sample_weight=weights).reshape(-1, 4)
     rates = sk.precision_recall_fscore_support(
-        truth, pred, sample_weight=weights, zero_division=np.nan
+        truth, pred, average=None, sample_weight=weights, zero_division=np.nan
     )
     names = ["tn", "fp", "fn", "tp", "precision", "recall", "f1", "support"]
     for row in found.rows(named=True):

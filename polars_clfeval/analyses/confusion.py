@@ -1,7 +1,7 @@
 """`confusion` and `confusion_matrix`: how often each true label got each prediction."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from polars_clfeval.counts.lists import field, merged, with_zeros
 from polars_clfeval.errors import ClfError, require_choice
 from polars_clfeval.inputs.labels import Labels
 
-Normalize: TypeAlias = Literal["true", "pred", "all"] | None
+type Normalize = Literal["true", "pred", "all"] | None
 
 MAX_MATRIX_LABELS = 1000
 MAX_MATRIX_CELLS = 10_000_000

@@ -1,7 +1,7 @@
 """`dominance`: whether one model's curve encloses another's."""
 
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 
@@ -10,8 +10,8 @@ from polars_clfeval.counts.lists import Getter, across
 from polars_clfeval.counts.ranks import Curve, Ranking
 from polars_clfeval.errors import ClfError, require_choice
 
-CurveName: TypeAlias = Literal["roc", "pr"]
-End: TypeAlias = Literal["top", "bottom"]
+type CurveName = Literal["roc", "pr"]
+type End = Literal["top", "bottom"]
 
 _ENDS: tuple[End, ...] = ("top", "bottom")
 

@@ -35,7 +35,7 @@ def _is_value(column: Column, value: Any) -> pl.Expr:
         elif isinstance(value, str) and isinstance(column.dtype, pl.Date | pl.Datetime):
             given = given.str.to_datetime(time_zone=getattr(column.dtype, "time_zone", None))
         cast = given.cast(column.dtype, strict=False)
-    except (pl.exceptions.PolarsError, TypeError):
+    except pl.exceptions.PolarsError, TypeError:
         return pl.lit(False)
     if column.dtype.is_integer() and isinstance(value, float) and not value.is_integer():
         return pl.lit(False)
@@ -52,7 +52,7 @@ def _is_named(groups: Mapping[str, Column], reference: Any) -> pl.Expr:
             f"reference must give a value for each of {list(groups)}, as a tuple or a dict,"
             f" not {reference!r}."
         )
-    return pl.all_horizontal(map(_is_value, groups.values(), values))
+    return pl.all_horizontal(map(_is_value, groups.values(), values, strict=False))
 
 
 def with_named(frame: pl.LazyFrame, segments: Segments, reference: Any) -> pl.LazyFrame:

@@ -71,7 +71,7 @@ class Segments:
         keys = (key.alias(name) for key, name in zip(self.keys, names, strict=True))
         # Polars would move a user's filter on a bare column ahead of the checks.
         shown = (pl.coalesce(e) if e.meta.is_column() else e for e in columns.values())
-        return frame.select(*keys, *map(pl.Expr.alias, shown, columns))
+        return frame.select(*keys, *map(pl.Expr.alias, shown, columns, strict=False))
 
 
 def free_names(wanted: Collection[str], taken: Collection[str]) -> list[str]:

@@ -26,7 +26,7 @@ class Values:
     values: pl.Series
 
     @classmethod
-    def of(cls, distinct: pl.Series) -> "Values":
+    def of(cls, distinct: pl.Series) -> Values:
         return cls(distinct.sort(nulls_last=True))
 
     def __len__(self) -> int:

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -28,9 +28,6 @@ from polars_clfeval.counts.pooled import within_rows
 from polars_clfeval.counts.ranks import Curve
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.errors import ClfError
-
-P = ParamSpec("P")
-M = TypeVar("M", bound=Metric)
 
 
 def described(formula: Callable[..., object], traits: dict[str, Any]) -> dict[str, Any]:
@@ -106,7 +103,9 @@ def mean_of_rows(
     return define
 
 
-def with_parameters(**example: object) -> Callable[[Callable[P, M]], Callable[P, M]]:
+def with_parameters[**P, M: Metric](
+    **example: object,
+) -> Callable[[Callable[P, M]], Callable[P, M]]:
     """For a function that returns a metric. The catalog lists it, and tests it, as `example`.
 
     The column's name spells out the arguments, as in `fbeta_2` and `recall_at_fpr_0.01`.

@@ -4,7 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -23,8 +23,8 @@ from polars_clfeval.catalog.kinds import CountMetric
 from polars_clfeval.catalog.metric import AVERAGES, Metric
 from polars_clfeval.errors import ClfError, suggestion
 
-IntoMetric: TypeAlias = str | Metric | pl.Expr
-IntoMetrics: TypeAlias = IntoMetric | Iterable[IntoMetric]
+type IntoMetric = str | Metric | pl.Expr
+type IntoMetrics = IntoMetric | Iterable[IntoMetric]
 
 _FAMILIES = (counts, rates, combined, agreement, ranking, probability, class_scores, multilabel)
 
@@ -53,7 +53,7 @@ def _called(make: Callable[..., Metric], text: str) -> Metric:
         call: Any = ast.parse(text if "(" in text else f"{text}()", mode="eval").body
         args = [ast.literal_eval(arg) for arg in call.args]
         kwargs = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-    except (SyntaxError, ValueError, TypeError, AttributeError):
+    except SyntaxError, ValueError, TypeError, AttributeError:
         raise ClfError(f"Cannot read the metric {text!r}. Write it as in 'fbeta(2)'.") from None
     return make(*args, **kwargs).alias(text)
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal, Self, TypeAlias
+from typing import ClassVar, Literal, Self
 
 import polars as pl
 import polars.selectors as cs
@@ -20,8 +20,8 @@ from polars_clfeval.inputs.labels import Label, as_labels
 from polars_clfeval.inputs.rows import Inputs, Missing, Rows
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
 
-Average: TypeAlias = Literal["macro", "micro", "weighted", "samples"]
-Direction: TypeAlias = Literal["higher", "lower"] | None
+type Average = Literal["macro", "micro", "weighted", "samples"]
+type Direction = Literal["higher", "lower"] | None
 
 AVERAGES: tuple[Average, ...] = ("macro", "micro", "weighted", "samples")
 UNIT, SIGNED, UNBOUNDED = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf)

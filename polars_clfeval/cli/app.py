@@ -29,7 +29,7 @@ class App(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException, click.exceptions.Exit:
             raise
         except KeyboardInterrupt:
             _stop(INTERRUPTED, "Interrupted.")
@@ -44,7 +44,7 @@ class App(click.Group):
             _stop(BAD_INPUT, f"Error: Cannot evaluate the input: {first_paragraph(error)}.")
         except MemoryError:
             _stop(BAD_INPUT, "Error: The input does not fit in memory. Parquet files stream.")
-        except (Exception, pl.exceptions.PanicException):
+        except Exception, pl.exceptions.PanicException:
             _stop(BUG, *traceback.format_exc().splitlines(), "This is a bug in clfeval.")
 
     def list_commands(self, ctx: click.Context) -> list[str]:

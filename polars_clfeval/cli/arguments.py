@@ -97,7 +97,7 @@ class Flags:
     given: Mapping[str, Any]
 
     @classmethod
-    def of(cls, parsed: Mapping[str, Any]) -> "Flags":
+    def of(cls, parsed: Mapping[str, Any]) -> Flags:
         given = {k: v for k, v in parsed.items() if v is not False and v not in (None, (), [])}
         if "every" in given and "time" not in given:
             raise ClfError("--every needs --time, the column to cut into periods.")

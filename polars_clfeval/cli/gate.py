@@ -33,7 +33,7 @@ class Condition:
     names: Sequence[str]
 
     @classmethod
-    def parse(cls, text: str) -> "Condition":
+    def parse(cls, text: str) -> Condition:
         query = sql.quote_metrics(text)
         names = sql.parse(query, "--require", "'recall >= 0.8'").meta.root_names()
         if not names:

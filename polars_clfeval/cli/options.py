@@ -4,7 +4,7 @@ import codecs
 import csv
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import click
 
@@ -12,7 +12,7 @@ from polars_clfeval.catalog.metric import AVERAGES
 from polars_clfeval.cli.read import files
 from polars_clfeval.cli.write import destination
 
-Flag: TypeAlias = Callable[[Any], Any]
+type Flag = Callable[[Any], Any]
 
 
 def _split(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:

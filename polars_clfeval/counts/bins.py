@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from polars_clfeval.errors import require_choice, require_whole
 from polars_clfeval.inputs.columns import Bind, Column
 from polars_clfeval.inputs.scores import bounds_passed
 
-Strategy: TypeAlias = Literal["uniform", "quantile"]
+type Strategy = Literal["uniform", "quantile"]
 
 MAX_BINS = 10_000
 

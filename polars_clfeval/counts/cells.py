@@ -72,12 +72,12 @@ class Cells:
         return self.positives + self.negatives
 
     @property
-    def squared(self) -> "Cells":
+    def squared(self) -> Cells:
         """The sums of squared weights, which say how unequal the weights are."""
         return Cells(lambda name: self.get(f"{name}_squared")) if self.weighted else self
 
     @property
-    def flipped(self) -> "Cells":
+    def flipped(self) -> Cells:
         """The same matrix with the other class as the positive one."""
 
         def swapped(get: Getter) -> Getter:

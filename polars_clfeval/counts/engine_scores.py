@@ -32,7 +32,7 @@ class EvenCuts:
     keep_mean: bool = False
     """Whether the verb also reads the mean score between two cuts."""
 
-    def stand_in(self, score: "nw.Expr", dtype: pl.DataType) -> "nw.Expr":
+    def stand_in(self, score: nw.Expr, dtype: pl.DataType) -> nw.Expr:
         """The middle between two cuts. A score too near a cut to be sure of its side stays."""
         import narwhals as nw
 
@@ -58,7 +58,7 @@ class ListedCuts:
 
     thresholds: Sequence[float]
 
-    def stand_in(self, score: "nw.Expr", dtype: pl.DataType) -> "nw.Expr":
+    def stand_in(self, score: nw.Expr, dtype: pl.DataType) -> nw.Expr:
         """The highest threshold that the score meets."""
         import narwhals as nw
 
@@ -80,7 +80,7 @@ class ListedCuts:
 class RowCuts:
     """The threshold that each row has in a column."""
 
-    def stand_in_at(self, score: "nw.Expr", threshold: "nw.Expr", dtype: pl.DataType) -> "nw.Expr":
+    def stand_in_at(self, score: nw.Expr, threshold: nw.Expr, dtype: pl.DataType) -> nw.Expr:
         import narwhals as nw
 
         own = threshold.cast(nw.Float32) if dtype == pl.Float32 else threshold

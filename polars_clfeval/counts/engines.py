@@ -97,7 +97,7 @@ class _Query:
     def _with_role(self, role: str) -> EngineColumn | None:
         return next((found for found in self._table.columns if found.role == role), None)
 
-    def _number(self, role: str) -> "nw.Expr | None":
+    def _number(self, role: str) -> nw.Expr | None:
         import narwhals as nw
 
         found = self._with_role(role)
@@ -108,7 +108,7 @@ class _Query:
             raise ClfError(f"{found.title} has dtype {dtype}. Cast it to a number.")
         return nw.col(found.remote).cast(nw.Float64)
 
-    def _reduce(self, name: str, values: "nw.Expr", *hows: str) -> list[pl.Expr]:
+    def _reduce(self, name: str, values: nw.Expr, *hows: str) -> list[pl.Expr]:
         """Dask reduces only plain columns, so each value is first given a name."""
         import narwhals as nw
 
@@ -116,7 +116,7 @@ class _Query:
         self._reductions |= {f"{name}_{how}": getattr(nw.col(name), how)() for how in hows}
         return [pl.col(f"{name}_{how}") for how in hows]
 
-    def _count(self, size: "nw.Expr | None") -> None:
+    def _count(self, size: nw.Expr | None) -> None:
         import narwhals as nw
 
         if size is None:
@@ -132,7 +132,7 @@ class _Query:
         self._size = size
         self._n = pl.when(pl.col("size_kind") < 0).then(least).otherwise(total)
 
-    def _weigh(self, weight: "nw.Expr | None") -> None:
+    def _weigh(self, weight: nw.Expr | None) -> None:
         import narwhals as nw
 
         self._mass = self._size
@@ -168,7 +168,7 @@ class _Query:
             key = self._mean(remote, score)
         self._restored[remote] = key.cast(dtype)
 
-    def _mean(self, remote: str, score: "nw.Expr") -> pl.Expr:
+    def _mean(self, remote: str, score: nw.Expr) -> pl.Expr:
         """The mean score of a combination; outside 0 to 1, a real one for the error to quote."""
         least, most = self._reduce(f"{remote}_score", score, "min", "max")
         [total] = self._reduce(

@@ -1,12 +1,11 @@
 """Tools for tables of counts that are held as a list per segment."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeAlias
 
 import polars as pl
 
-Getter: TypeAlias = Callable[[str], pl.Expr]
-Formula: TypeAlias = Callable[[Getter], pl.Expr]
+type Getter = Callable[[str], pl.Expr]
+type Formula = Callable[[Getter], pl.Expr]
 
 
 def field(name: str) -> pl.Expr:

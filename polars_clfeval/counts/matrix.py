@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from polars_clfeval.counts.cells import Cells
 from polars_clfeval.counts.lists import Getter, across
 from polars_clfeval.inputs.labels import Labels
 
-PerClass: TypeAlias = Callable[[Cells], pl.Expr]
+type PerClass = Callable[[Cells], pl.Expr]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ class ManyClasses:
         return Cells(get)
 
 
-Classes: TypeAlias = TwoClasses | ManyClasses
+type Classes = TwoClasses | ManyClasses
 
 
 def over_classes(

@@ -66,7 +66,7 @@ class Curve:
         return self._value("negatives").first() if self.per_positive else self.fp.last()
 
     @property
-    def squared(self) -> "Curve":
+    def squared(self) -> Curve:
         """The same curve in sums of squared weights."""
         return Curve(lambda name: self.get(f"{name}_squared"), False) if self.weighted else self
 

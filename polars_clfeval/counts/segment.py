@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable
 from functools import cached_property, wraps
-from typing import Any, Literal, TypeAlias, TypeVar, cast
+from typing import Any, Literal, cast
 
 import polars as pl
 
@@ -30,7 +30,7 @@ from polars_clfeval.inputs.labels import element_of
 from polars_clfeval.inputs.rows import Rows
 from polars_clfeval.inputs.scores import probability_fault, ranked, ranked_dtype
 
-Need: TypeAlias = Literal[
+type Need = Literal[
     "all_points", "every_score", "order", "selection", "squared", "few_scores", "two_classes"
 ]
 """What must be known before the first count, because it shapes a table that formulas share.
@@ -42,20 +42,18 @@ Need: TypeAlias = Literal[
 `two_classes`: the labels are binary, so the four cells serve formulas over classes.
 """
 
-_Method = TypeVar("_Method", bound=Callable[..., object])
 
-
-def _once(method: _Method) -> _Method:
+def _once[Method: Callable[..., object]](method: Method) -> Method:
     """As `cached_property`, for a method. `functools.cache` would keep every frame alive."""
 
     @wraps(method)
-    def remembered(self: "Counts", *arguments: Hashable) -> object:
+    def remembered(self: Counts, *arguments: Hashable) -> object:
         key = method, arguments
         if key not in self._answers:
             self._answers[key] = method(self, *arguments)
         return self._answers[key]
 
-    return cast("_Method", remembered)
+    return cast(Method, remembered)
 
 
 class Counts:
@@ -66,7 +64,7 @@ class Counts:
         self._answers: dict[Hashable, Any] = {}
 
     @classmethod
-    def checked(cls, rows: Rows, summary: Summary, needs: Collection[Need] = ()) -> "Counts":
+    def checked(cls, rows: Rows, summary: Summary, needs: Collection[Need] = ()) -> Counts:
         """The counts of rows that come from a user."""
         aggregate = summary.aggregate
         summary.check(aggregate(fault, "constant") for fault in rows.schema_faults())
@@ -104,7 +102,7 @@ class Counts:
         return self.summary.total(Amount(self.rows.used, values if mass is None else values * mass))
 
     @_once
-    def per_row(self, term: Callable[["Counts"], pl.Expr]) -> pl.Expr:
+    def per_row(self, term: Callable[[Counts], pl.Expr]) -> pl.Expr:
         """A term of each row, computed once however many sums use it."""
         return self.rows.context.bind(term(self))
 
@@ -200,15 +198,15 @@ class Counts:
         self.summary.check([undeclared(rows.labels, truth.title, witness.cast(pl.String))])
 
     @_once
-    def against_rest(self, index: int) -> "Counts":
+    def against_rest(self, index: int) -> Counts:
         """One class of the class scores as a binary problem."""
         return self._binary(self.rows.against_rest(index), self.summary)
 
     @cached_property
-    def top_label(self) -> "Counts":
+    def top_label(self) -> Counts:
         return self._binary(self.rows.top_label(), self.summary)
 
-    def of_each_class(self, formula: Callable[["Counts"], pl.Expr]) -> pl.Expr:
+    def of_each_class(self, formula: Callable[[Counts], pl.Expr]) -> pl.Expr:
         """A list with a value per class score, from that class against the rest."""
         classes, results = self._stacked_classes
         # Every class makes its own requests, and the first one's formula serves them all.
@@ -216,12 +214,12 @@ class Counts:
         return results.list.eval(first)
 
     @cached_property
-    def _stacked_classes(self) -> tuple[list["Counts"], pl.Expr]:
+    def _stacked_classes(self) -> tuple[list[Counts], pl.Expr]:
         parts, results = stacked(self.summary, len(self.rows.require_class_scores().labels))
         rows = (self.rows.against_rest(index, part.share) for index, part in enumerate(parts))
-        return list(map(self._binary, rows, parts)), results
+        return list(map(self._binary, rows, parts, strict=False)), results
 
-    def _binary(self, rows: Rows, summary: Summary) -> "Counts":
+    def _binary(self, rows: Rows, summary: Summary) -> Counts:
         self.check_scored_classes()
         return Counts(rows, summary, self.needs - {"selection"})
 

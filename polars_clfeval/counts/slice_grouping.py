@@ -1,14 +1,13 @@
 """A summary per slice: rows are counted once by every column, and those counts are rolled up."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import polars as pl
 
 from polars_clfeval.counts.grouping import Grouping
 from polars_clfeval.inputs.columns import Table
 
-Combination: TypeAlias = tuple[int, ...]
+type Combination = tuple[int, ...]
 """The positions, among the `over` columns, of those that a slice fixes."""
 
 COMBINATION = pl.col("_combination")

@@ -28,7 +28,7 @@ class Terms:
     values: Floats
     kinds: Codes | None = None
 
-    def take(self, rows: Codes | slice) -> "Terms":
+    def take(self, rows: Codes | slice) -> Terms:
         if self.kinds is None:
             return Terms(self.values[:, rows])
         return Terms(self.values, self.kinds[rows])

@@ -79,7 +79,7 @@ class Summary(ABC):
         """As `lists.across`, for lists that may be as long as the data."""
         return across(lists, formula, scalar=scalar)
 
-    def sharing(self) -> "Summary":
+    def sharing(self) -> Summary:
         """The summary to ask when many requests rest on the same costly values of each row."""
         return self
 

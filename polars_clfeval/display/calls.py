@@ -42,7 +42,7 @@ class Call:
     source: Source
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
-    def given(self, arguments: Mapping[str, Any]) -> "Call":
+    def given(self, arguments: Mapping[str, Any]) -> Call:
         """The call that a method's `locals()` describe."""
         # Several verbs read each argument, which an iterator would not survive.
         found: dict[str, Any] = {
@@ -63,7 +63,7 @@ class Call:
     def __getitem__(self, name: str) -> Any:
         return self.arguments.get(name)
 
-    def but(self, **arguments: Any) -> "Call":
+    def but(self, **arguments: Any) -> Call:
         return replace(self, arguments={**self.arguments, **arguments})
 
     def on(self, table: pl.DataFrame | pl.LazyFrame) -> Any:
@@ -98,7 +98,7 @@ class Call:
         model = next(iter(self.models().values()))
         return model.run("metrics", "n", metrics=["n_missing_pred"], average=None, ci=None)
 
-    def models(self) -> dict[str, "Call"]:
+    def models(self) -> dict[str, Call]:
         """A call per model where `y_pred` or `y_score` is a list; else this one, unnamed."""
         given = [self["y_pred"], self["y_score"]]
         if not any(isinstance(one, list | tuple) for one in given):
@@ -133,11 +133,11 @@ class Call:
         """Segments of fewer rows are neither shown nor named."""
         return self["min_size"] or 0
 
-    def with_intervals(self) -> "Call":
+    def with_intervals(self) -> Call:
         """For an audit, whose tests need them."""
         return self.but(ci=self["ci"] or Interval())
 
-    def in_periods(self) -> "Call":
+    def in_periods(self) -> Call:
         """The same call, with the start of each row's period first in `by`."""
         by = self["by"]
         several = isinstance(by, Iterable) and not isinstance(by, str)

@@ -3,14 +3,14 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import altair as alt
 import polars as pl
 
 from polars_clfeval.display.text import chart_text, estimate
 
-Chart: TypeAlias = alt.LayerChart | alt.ConcatChart
+type Chart = alt.LayerChart | alt.ConcatChart
 
 MAX_POINTS = 4000
 MAX_PANELS = 9

@@ -32,7 +32,7 @@ class Headline:
     n_classes: int
 
     @classmethod
-    def of(cls, call: Call) -> "Headline":
+    def of(cls, call: Call) -> Headline:
         n_classes = _count_classes(call)
         table = _default_metrics(call, n_classes)
         kind: Kind = (

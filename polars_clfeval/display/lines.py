@@ -58,7 +58,7 @@ class Lines:
         *,
         by_class: bool = True,
         known: Result | None = None,
-    ) -> "Lines":
+    ) -> Lines:
         """The legend gives each line's `metric`, which is looked up unless it is `known`."""
         require_choice("facet", call["facet"], (None, "segment", "model"))
         models, sizes = named_models(call), call.sizes()

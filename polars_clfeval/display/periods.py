@@ -18,7 +18,7 @@ def require_period(every: str) -> None:
     try:
         # Polars takes "0d" and "" too, and then leaves each time as it is.
         cuts = pl.Series([1], dtype=pl.Datetime).dt.truncate(every).dt.epoch().item() != 1
-    except (pl.exceptions.PolarsError, TypeError):
+    except pl.exceptions.PolarsError, TypeError:
         cuts = False
     if not cuts:
         raise ClfError(
@@ -49,7 +49,7 @@ def _in_engine(source: EngineSource, time: Any, every: str) -> Any:
     start = times.dt.truncate(every).alias(_NAME)
     try:
         EngineTable(source.data, Inputs(None, by=start))
-    except (ValueError, NotImplementedError):
+    except ValueError, NotImplementedError:
         raise ClfError(
             f'Narwhals cannot make periods of {every!r} in {table.engine}. Use "1h" or "1d";'
             " or tally by day, and draw the tally."

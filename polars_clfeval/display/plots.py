@@ -1,7 +1,7 @@
 """`clf.plot`: the charts' signatures and documentation. Altair loads when one is drawn."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 from polars_clfeval.analyses.confusion import Normalize
 from polars_clfeval.catalog.lookup import IntoMetrics
@@ -18,9 +18,9 @@ from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
 if TYPE_CHECKING:
     from polars_clfeval.display.figures import Chart
 
-Predictions: TypeAlias = IntoColumn | Sequence[IntoColumn]
-Scores: TypeAlias = IntoScores | Sequence[IntoScores]
-Facet: TypeAlias = Literal["segment", "model"] | None
+type Predictions = IntoColumn | Sequence[IntoColumn]
+type Scores = IntoScores | Sequence[IntoScores]
+type Facet = Literal["segment", "model"] | None
 
 
 class Plots:
@@ -56,7 +56,7 @@ class Plots:
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
         missing: Missing = "skip",
-    ) -> "Chart":
+    ) -> Chart:
         """A heat map of the 20 largest classes, with a panel per segment and model.
 
         Parameters
@@ -89,7 +89,7 @@ class Plots:
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
         missing: Missing = "skip",
-    ) -> "Chart":
+    ) -> Chart:
         """A ROC curve per segment, model and class, with its AUC in the legend.
 
         Parameters
@@ -123,7 +123,7 @@ class Plots:
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
         missing: Missing = "skip",
-    ) -> "Chart":
+    ) -> Chart:
         """Precision against recall as steps, with average precision in the legend. See `roc`.
 
         Examples
@@ -150,7 +150,7 @@ class Plots:
         count: IntoColumn | None = None,
         missing: Missing = "skip",
         zero_division: float | None = None,
-    ) -> "Chart":
+    ) -> Chart:
         """Metrics against the threshold, with a panel per segment and model.
 
         Parameters
@@ -185,7 +185,7 @@ class Plots:
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
         missing: Missing = "skip",
-    ) -> "Chart":
+    ) -> Chart:
         """The observed rate against the mean score of each bin, with the Brier score. See `roc`.
 
         Examples
@@ -217,7 +217,7 @@ class Plots:
         count: IntoColumn | None = None,
         missing: Missing = "skip",
         zero_division: float | None = None,
-    ) -> "Chart":
+    ) -> Chart:
         """A panel per metric: dots with whiskers over segments, or lines with bands over time.
 
         Parameters
@@ -257,7 +257,7 @@ class Plots:
         sample_weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
         missing: Missing = "skip",
-    ) -> "Chart":
+    ) -> Chart:
         """Each group's metrics against the reference group's. Significant gaps stand out.
 
         Examples

@@ -32,7 +32,7 @@ class Keys:
     """From the keys and the scores: the place of the key that a score can be rounded to."""
 
     @classmethod
-    def labels(cls, counts: Counts, labels: pl.Expr) -> "Keys":
+    def labels(cls, counts: Counts, labels: pl.Expr) -> Keys:
         actual, predicted = (
             pl.col(side).list.contains(_KEY) if counts.rows.multilabel else pl.col(side) == _KEY
             for side in ("true", "pred")
@@ -40,7 +40,7 @@ class Keys:
         return cls(labels, label_columns(counts), actual, predicted)
 
     @classmethod
-    def thresholds(cls, counts: Counts, descending: pl.Expr) -> "Keys":
+    def thresholds(cls, counts: Counts, descending: pl.Expr) -> Keys:
         score, key = on_scale(counts.rows.require_score(), pl.element())
         return cls(
             descending.list.eval(key),
@@ -51,7 +51,7 @@ class Keys:
         )
 
     @classmethod
-    def bins(cls, counts: Counts, tops: pl.Expr) -> "Keys":
+    def bins(cls, counts: Counts, tops: pl.Expr) -> Keys:
         """A row is predicted positive in the table of its own bin."""
         return replace(
             cls.thresholds(counts, tops),

@@ -5,16 +5,14 @@ one. So the cost follows the table of counts and not the rows. Every segment sta
 seed, so that no segment's interval depends on which others are present.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from polars_clfeval.inference.interval import Interval
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
 
 # Rows imagined beyond those seen, in all: they keep a small perfect sample from looking certain.
 PRIOR_ROWS = 2.0

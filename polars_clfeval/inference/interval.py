@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -64,7 +64,7 @@ class Interval:
         return self.method == "bootstrap" or self.cluster is not None
 
 
-IntoInterval: TypeAlias = float | Interval | None
+type IntoInterval = float | Interval | None
 
 
 def as_interval(ci: IntoInterval) -> Interval | None:
@@ -87,7 +87,7 @@ class Bounds(NamedTuple):
     high: pl.Expr
 
     @classmethod
-    def of(cls, struct: pl.Expr) -> "Bounds":
+    def of(cls, struct: pl.Expr) -> Bounds:
         return cls(struct.struct["low"], struct.struct["high"])
 
 

@@ -7,22 +7,22 @@ written once.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 import polars.selectors as cs
 
 from polars_clfeval.errors import ClfError, listing, message, suggestion
 
-IntoColumn: TypeAlias = str | pl.Expr
-IntoColumns: TypeAlias = IntoColumn | Iterable[IntoColumn] | None
-Kind: TypeAlias = Literal["boolean", "integer", "fraction", "text", "list", "null"]
-Condition: TypeAlias = bool | pl.Expr
-Reduction: TypeAlias = Literal["sum", "min", "max", "any", "constant"]
-Aggregate: TypeAlias = Callable[[pl.Expr, Reduction], pl.Expr]
+type IntoColumn = str | pl.Expr
+type IntoColumns = IntoColumn | Iterable[IntoColumn] | None
+type Kind = Literal["boolean", "integer", "fraction", "text", "list", "null"]
+type Condition = bool | pl.Expr
+type Reduction = Literal["sum", "min", "max", "any", "constant"]
+type Aggregate = Callable[[pl.Expr, Reduction], pl.Expr]
 """Reduces an expression over rows, or one that asks only about dtypes, to a value per segment."""
 
-Bind: TypeAlias = Callable[[pl.Expr], pl.Expr]
+type Bind = Callable[[pl.Expr], pl.Expr]
 """Has a value computed once, and gives a reference to it."""
 
 NUMBERS: tuple[Kind, ...] = ("boolean", "integer", "fraction")

@@ -58,10 +58,10 @@ class EngineTable:
         self.columns: list[EngineColumn] = []
         self.inputs = self._local(inputs)
 
-    def rows(self) -> "nw.LazyFrame[Any]":
+    def rows(self) -> nw.LazyFrame[Any]:
         return self._frame.select(*self._selected.values())
 
-    def as_in_engine(self, values: pl.Expr, dtype: "nw.dtypes.DType") -> pl.Expr:
+    def as_in_engine(self, values: pl.Expr, dtype: nw.dtypes.DType) -> pl.Expr:
         """Arrow brings an Enum without its order, and Spark's instants without their time zone."""
         from zoneinfo import available_timezones
 
@@ -124,7 +124,7 @@ class EngineTable:
             f" nw.col(...), not {'a Polars one' if isinstance(given, pl.Expr) else repr(given)}."
         )
 
-    def _select(self, given: "str | nw.Expr", role: str) -> list[tuple[str, str, str]]:
+    def _select(self, given: str | nw.Expr, role: str) -> list[tuple[str, str, str]]:
         """For each column that it gives: the remote name, the local one and the user's."""
         key = given if isinstance(given, str) else id(given)
         if key not in self._seen:
@@ -149,7 +149,7 @@ class EngineTable:
             name += "_"
         return name
 
-    def named(self, name: str, role: str) -> "nw.Expr":
+    def named(self, name: str, role: str) -> nw.Expr:
         """The column of exactly this name."""
         import narwhals as nw
 
@@ -163,7 +163,7 @@ class EngineTable:
             raise ClfError(f"{role}: DuckDB reads the name '*' as every column. Rename it.")
         return nw.col(name)
 
-    def _outputs(self, expr: "nw.Expr", role: str) -> list[str]:
+    def _outputs(self, expr: nw.Expr, role: str) -> list[str]:
         import narwhals as nw
 
         try:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Number
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
 from polars_clfeval.errors import ClfError, listing
 from polars_clfeval.inputs.columns import NUMBERS, Column, Condition, choose, kind_of, refuse
 
-Label: TypeAlias = str | int | float | bool
+type Label = str | int | float | bool
 
 # Results list every declared label, even absent ones, up to this many. Beyond it they are sparse.
 COMPLETE_LIMIT = 1000

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from polars_clfeval.inputs.columns import Context, IntoColumn
 from polars_clfeval.inputs.rows import Inputs, Rows
 from polars_clfeval.inputs.scores import IntoScores
 
-Models: TypeAlias = dict[str, tuple[IntoColumn | None, IntoScores | None]]
+type Models = dict[str, tuple[IntoColumn | None, IntoScores | None]]
 
 
 def _named(given: Any, role: str) -> list[tuple[str, Any]]:

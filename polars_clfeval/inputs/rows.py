@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 
@@ -24,7 +24,7 @@ from polars_clfeval.inputs.labels import Label, Labels, element_of, equals
 from polars_clfeval.inputs.scores import ClassScores, IntoScores, IntoThreshold, score_faults
 from polars_clfeval.inputs.weights import Weights
 
-Missing: TypeAlias = Literal["skip", "raise"]
+type Missing = Literal["skip", "raise"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,10 +158,10 @@ class Rows:
     def among_present(self, condition: pl.Expr) -> pl.Expr:
         return condition if self.present is None else condition & self.present
 
-    def with_fractional_counts(self) -> "Rows":
+    def with_fractional_counts(self) -> Rows:
         return replace(self, weights=replace(self.weights, counted_by="bootstrap"))
 
-    def as_labels(self) -> "Rows":
+    def as_labels(self) -> Rows:
         """The same rows with a threshold's predictions, and so the truth, as Boolean labels."""
         if self.flagged is None:
             return self
@@ -169,7 +169,7 @@ class Rows:
         pred = Column(self.flagged, "y_pred", pl.Boolean())
         return replace(self, truth=truth, pred=pred, flagged=None, labels=Labels([truth, pred]))
 
-    def against_rest(self, index: int, share: Bind = unchanged) -> "Rows":
+    def against_rest(self, index: int, share: Bind = unchanged) -> Rows:
         """One class of the class scores as a binary problem on the same rows.
 
         What several classes use passes through `share`.
@@ -183,7 +183,7 @@ class Rows:
             actual = share(self.true_position) == index
         return self.binary(actual, scores.column(index, share), share)
 
-    def top_label(self, share: Bind = unchanged) -> "Rows":
+    def top_label(self, share: Bind = unchanged) -> Rows:
         """Whether the most probable class is the true one, against that probability."""
         scores = self.require_class_scores()
         if self.multilabel:
@@ -195,7 +195,7 @@ class Rows:
         right = self.context.bind(scores.is_best(self.true_score, self.true_position, top))
         return self.binary(share(right), scores.as_given(share(top), share), share)
 
-    def binary(self, actual: pl.Expr, score: Column | None, share: Bind = unchanged) -> "Rows":
+    def binary(self, actual: pl.Expr, score: Column | None, share: Bind = unchanged) -> Rows:
         """The same rows with a Boolean truth and one score."""
         truth = Column(actual, "y_true", pl.Boolean())
         return replace(

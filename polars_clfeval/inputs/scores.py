@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -21,8 +21,8 @@ from polars_clfeval.inputs.columns import (
 )
 from polars_clfeval.inputs.labels import element_of
 
-IntoScores: TypeAlias = IntoColumn | Mapping[Any, IntoColumn]
-IntoThreshold: TypeAlias = float | IntoColumn
+type IntoScores = IntoColumn | Mapping[Any, IntoColumn]
+type IntoThreshold = float | IntoColumn
 
 _REMEDY = "Scores are numbers: cast it."
 _NARROW_FLOATS = (pl.Float32(), pl.Float16())

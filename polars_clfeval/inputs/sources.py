@@ -45,7 +45,7 @@ class Source:
     frame: pl.LazyFrame
     in_memory: pl.DataFrame | None = None
 
-    def read(self, inputs: Inputs) -> tuple["Source", Inputs]:
+    def read(self, inputs: Inputs) -> tuple[Source, Inputs]:
         """The Polars source that holds these inputs, and how to find them in it."""
         return self, inputs
 
@@ -79,7 +79,7 @@ def _from_pandas(values: Any) -> pl.Series:
 
     try:
         return pl.Series(str(values.name), pl.from_pandas(values))
-    except (pa.ArrowException, TypeError, OverflowError):
+    except pa.ArrowException, TypeError, OverflowError:
         return pl.Series(str(values.name), values.tolist(), dtype=pl.Object)
 
 

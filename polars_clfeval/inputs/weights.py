@@ -48,7 +48,7 @@ class Weights:
         each = weight if power == 1 else weight * weight
         return each if self.count is None else each * self.count.number()
 
-    def through(self, share: Bind) -> "Weights":
+    def through(self, share: Bind) -> Weights:
         weight, count = (
             None if column is None else Column(share(column.number()), column.title, pl.Float64())
             for column in (self.weight, self.count)

@@ -5,7 +5,6 @@ from typing import Any, overload
 import polars as pl
 
 from polars_clfeval.inputs.sources import ArrowDataset, ArrowStream, EngineFrame
-from polars_clfeval.namespace.base import Frame
 from polars_clfeval.namespace.comparisons import ComparisonVerbs
 from polars_clfeval.namespace.display import DisplayVerbs
 from polars_clfeval.namespace.labels import LabelVerbs
@@ -14,7 +13,7 @@ from polars_clfeval.namespace.slices import SliceVerbs
 from polars_clfeval.namespace.tallies import TallyVerbs
 
 
-class Clf(
+class Clf[Frame: (pl.DataFrame, pl.LazyFrame)](
     LabelVerbs[Frame],
     ScoreVerbs[Frame],
     ComparisonVerbs[Frame],

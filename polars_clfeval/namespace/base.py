@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 import polars as pl
 
@@ -13,8 +13,6 @@ from polars_clfeval.inputs.engines import engine_of
 from polars_clfeval.inputs.rows import Inputs
 from polars_clfeval.inputs.sources import Source, open_source
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-
 _INPUTS = [field.name for field in fields(Inputs)]
 _GROUP_ROLES = ("sensitive", "across", "over")
 
@@ -23,7 +21,7 @@ def _group_role(arguments: Mapping[str, Any]) -> str:
     return next((name for name in _GROUP_ROLES if name in arguments), "groups")
 
 
-class Verbs(Generic[Frame]):
+class Verbs[Frame: (pl.DataFrame, pl.LazyFrame)]:
     def __init__(self, data: Any) -> None:
         self._source = EngineSource(data=data) if engine_of(data) else open_source(data)
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import polars as pl
+
 from polars_clfeval.analyses.compare import compare
 from polars_clfeval.analyses.contrast import AUDIT_METRICS, contrast
 from polars_clfeval.analyses.favorable import with_favorable
@@ -15,10 +17,10 @@ from polars_clfeval.inputs.labels import Label
 from polars_clfeval.inputs.models import name_models
 from polars_clfeval.inputs.rows import Missing
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
-from polars_clfeval.namespace.base import Frame, Verbs
+from polars_clfeval.namespace.base import Verbs
 
 
-class ComparisonVerbs(Verbs[Frame]):
+class ComparisonVerbs[Frame: (pl.DataFrame, pl.LazyFrame)](Verbs[Frame]):
     def compare(
         self,
         y_true: IntoColumn,

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import polars as pl
+
 from polars_clfeval.catalog.metric import Average
 from polars_clfeval.display.calls import Call
 from polars_clfeval.display.extra import require_plot_extra
@@ -13,10 +15,10 @@ from polars_clfeval.inputs.columns import IntoColumn, IntoColumns
 from polars_clfeval.inputs.labels import Label
 from polars_clfeval.inputs.rows import Missing
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
-from polars_clfeval.namespace.base import Frame, Verbs
+from polars_clfeval.namespace.base import Verbs
 
 
-class DisplayVerbs(Verbs[Frame]):
+class DisplayVerbs[Frame: (pl.DataFrame, pl.LazyFrame)](Verbs[Frame]):
     @property
     def plot(self) -> Plots:
         """Charts: `confusion`, `roc`, `pr`, `sweep`, `calibration`, `metrics` and `fairness`.

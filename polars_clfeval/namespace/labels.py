@@ -14,10 +14,10 @@ from polars_clfeval.inputs.columns import IntoColumn, IntoColumns
 from polars_clfeval.inputs.labels import Label
 from polars_clfeval.inputs.rows import Missing
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
-from polars_clfeval.namespace.base import Frame, Verbs
+from polars_clfeval.namespace.base import Verbs
 
 
-class LabelVerbs(Verbs[Frame]):
+class LabelVerbs[Frame: (pl.DataFrame, pl.LazyFrame)](Verbs[Frame]):
     def metrics(
         self,
         y_true: IntoColumn | None,

@@ -17,10 +17,10 @@ from polars_clfeval.inputs.labels import Label
 from polars_clfeval.inputs.models import name_models
 from polars_clfeval.inputs.rows import Missing
 from polars_clfeval.inputs.scores import IntoScores
-from polars_clfeval.namespace.base import Frame, Verbs
+from polars_clfeval.namespace.base import Verbs
 
 
-class ScoreVerbs(Verbs[Frame]):
+class ScoreVerbs[Frame: (pl.DataFrame, pl.LazyFrame)](Verbs[Frame]):
     def sweep(
         self,
         y_true: IntoColumn,

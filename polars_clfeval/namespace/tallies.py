@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
+import polars as pl
+
 from polars_clfeval.analyses.tally import tally, tally_roles
 from polars_clfeval.inputs.columns import IntoColumn, IntoColumns
 from polars_clfeval.inputs.scores import IntoScores
-from polars_clfeval.namespace.base import Frame, Verbs
+from polars_clfeval.namespace.base import Verbs
 
 
-class TallyVerbs(Verbs[Frame]):
+class TallyVerbs[Frame: (pl.DataFrame, pl.LazyFrame)](Verbs[Frame]):
     def tally(
         self,
         y_true: IntoColumn | None,

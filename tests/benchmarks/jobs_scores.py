@@ -119,7 +119,7 @@ def threshold_jobs():
 
 
 def expected_calibration_error(y, s):
-    observed, expected = calibration_curve(y, s, n_bins=10)
+    observed, expected = calibration_curve(y, s, n_bins=10, strategy="uniform")
     rows = np.histogram(s, 10, (0, 1))[0]
     return np.average(abs(observed - expected), weights=rows[rows > 0])
 

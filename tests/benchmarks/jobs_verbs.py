@@ -63,7 +63,7 @@ def best_f1(y, s, sample_weight):
 
 
 def observed_rates(y, s, sample_weight):
-    return calibration_curve(y, s, n_bins=10)[0]
+    return calibration_curve(y, s, n_bins=10, strategy="uniform")[0]
 
 
 # The column of ours that is the answer, scikit-learn's second argument, and its way to the same.

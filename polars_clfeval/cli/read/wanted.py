@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from polars_clfeval.errors import ClfError, listing, suggestion
 
-Role: TypeAlias = Literal["label", "number", "time", "cohort", "slice", "condition"]
+type Role = Literal["label", "number", "time", "cohort", "slice", "condition"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ Its rows add up to a metric's counts, so that replicates are a matrix product.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,9 +26,8 @@ from polars_clfeval.inference.samples import (
     side_by_side,
 )
 
-M = TypeVar("M", bound=Metric)
-Matrix: TypeAlias = Floats | sparse.csr_array
-Sums: TypeAlias = Callable[[int], Floats]
+type Matrix = Floats | sparse.csr_array
+type Sums = Callable[[int], Floats]
 """The features' sums of weights to the power 1 or 2, with a row per replicate."""
 
 
@@ -48,7 +47,7 @@ class Layout:
     """A row per feature, of what each column adds to it. By default, the columns themselves."""
 
 
-class Design(ABC, Generic[M]):
+class Design[M: Metric](ABC):
     """Resamples one model's metrics. A plan holds it, so it keeps no reference to the data."""
 
     def __init__(self, metrics: Sequence[M], counts: Counts) -> None:
@@ -74,10 +73,10 @@ class Design(ABC, Generic[M]):
         """None if the metrics have no value on this sample or any replicate."""
 
 
-AnyDesign: TypeAlias = Design[Any]
+type AnyDesign = Design[Any]
 
 
-class LabelDesign(Design[M]):
+class LabelDesign[M: Metric](Design[M]):
     """Reads the labels, or lists of labels, `true` and `pred`."""
 
     def columns(self, counts: Counts) -> dict[str, pl.Expr]:
