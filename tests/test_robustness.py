@@ -301,7 +301,7 @@ def test_selectors_and_literals_are_columns_too():
 
 def test_no_verb_escapes_these_tests():
     verbs = {name for name, _ in inspect.getmembers(ce.Clf, inspect.isfunction) if name[0] != "_"}
-    # A tally and a report hold no metrics in columns of their own, and have their own tests.
+    # A tally is read back below, and test_display_robustness.py has the report.
     assert verbs - {verb for verb, _, _ in CALLS.values()} == {"tally", "report"}
 
 
@@ -312,3 +312,21 @@ def test_threads_may_share_a_frame():
         results = pool.map(lambda job: run(job[0], FRAME, engine=job[1]), work)
         for (call, _), found in zip(work, results, strict=True):
             assert_same_frames(found, expected[call])
+
+
+@few
+@given(
+    data=st.data(),
+    names=st.lists(st.sampled_from(AWKWARD_NAMES), min_size=8, max_size=8, unique=True),
+    frame=st.sampled_from([FRAME, *DEGENERATE.values()]),
+    decimals=st.sampled_from([None, 2]),
+    lazy=st.booleans(),
+)
+def test_a_tally_of_any_frame_gives_what_its_rows_give(data, names, frame, decimals, lazy):
+    frame = frame.cast({name: data.draw(st.sampled_from(NUMERIC)) for name in frame.columns})
+    names = dict(zip(frame.columns, [name.replace("count", "k") for name in names], strict=True))
+    frame = frame.rename(names)
+    roles = {role: names[name] for role, name in (LABELS | SCORES | SHARED).items()}
+    tally = (frame.lazy() if lazy else frame).clf.tally(**roles, decimals=decimals)
+    found = tally.lazy().clf.metrics(**roles | {"count": "count"}).collect()
+    assert_same_frames(found, frame.clf.metrics(**roles))

@@ -7,7 +7,7 @@ from polars_clfeval.analyses.segments import Segments
 from polars_clfeval.catalog.rates import precision
 from polars_clfeval.counts.bins import Binning, Bins
 from polars_clfeval.counts.cells import Cells
-from polars_clfeval.counts.lists import field, struct_of, with_zeros
+from polars_clfeval.counts.lists import field, struct_of
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.inference.clustered_tables import Keys
 from polars_clfeval.inference.estimates import interval_needs
@@ -22,7 +22,7 @@ def _every_bin(counts: Counts, binning: Binning) -> pl.Expr:
     if binning.strategy == "quantile":
         return bins
     every = pl.int_range(binning.bins, eager=True).to_frame("bin")
-    bins = with_zeros(bins, every, [*counts.bin_amounts, "score"])
+    bins = counts.summary.padded(bins, every, [*counts.bin_amounts, "score"])
     edges = pl.lit(binning.edges)
     return bins.list.eval(pl.element().sort_by(field("bin"))).list.eval(
         pl.element().struct.with_fields(

@@ -1,12 +1,13 @@
 """`confusion` and `confusion_matrix`: how often each true label got each prediction."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
 
 from polars_clfeval.analyses.segments import Segments, free_names
-from polars_clfeval.counts.lists import field, merged, with_zeros
+from polars_clfeval.counts.lists import field, merged
 from polars_clfeval.errors import ClfError, require_choice
 from polars_clfeval.inputs.labels import Labels
 
@@ -32,7 +33,7 @@ def _pairs(segments: Segments, normalize: Normalize) -> pl.LazyFrame:
         pairs = merged(pairs, ["true", "pred"], ["mass"])
     else:
         every = labels.complete.to_frame("true").join(labels.complete.to_frame("pred"), how="cross")
-        pairs = with_zeros(pairs, every, ["mass"])
+        pairs = segments.summary.padded(pairs, every, ["mass"])
     order = [in_label_order(labels, field(side)) for side in ("true", "pred")]
     pairs = pairs.list.eval(pl.element().sort_by(order))
     frame = segments.frame().select(*segments.keys, pair=pairs).explode("pair", empty_as_null=False)
@@ -56,6 +57,7 @@ def confusion(segments: Segments, normalize: Normalize) -> pl.LazyFrame:
 
 
 def confusion_matrix(segments: Segments, normalize: Normalize) -> pl.DataFrame:
+    segments.summary.room, segments.summary.most_segments = MAX_MATRIX_CELLS, math.inf
     pairs = segments.source.collect(_pairs(segments, normalize))
     found = pl.concat([pairs["y_true"], pairs["y_pred"]]).unique().to_frame("y_true")
     found = found.sort(in_label_order(segments.rows.as_labels().labels, pl.col("y_true")))

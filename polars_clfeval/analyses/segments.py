@@ -32,6 +32,8 @@ class Segments:
         for rows in self.models.values():
             list(rows.schema_faults())  # These raise, and should before any metric complains.
         self.summary = Grouping(self.table, self.keys)
+        if source.in_memory is not None:
+            self.summary.most_segments = source.in_memory.height
         self._occupied: pl.Expr | None = None
 
     def count(self, needs: Collection[Need] = ()) -> Counts:

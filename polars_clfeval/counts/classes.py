@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from polars_clfeval.counts.cells import Cells
-from polars_clfeval.counts.lists import Getter, across, field, merged, struct_of, with_zeros
-from polars_clfeval.inputs.columns import Bind
+from polars_clfeval.counts.lists import Getter, across, field, merged, struct_of
+from polars_clfeval.counts.summary import Summary
 
 # A difference of float sums this small, relative to them, is rounding.
 _ROUNDING = 1e-14
@@ -15,7 +15,7 @@ _ROUNDING = 1e-14
 def class_table(
     pairs: pl.Expr,
     amounts: Sequence[str],
-    derive: Bind,
+    summary: Summary,
     *,
     multilabel: bool,
     declared: pl.Series | None = None,
@@ -32,11 +32,12 @@ def class_table(
         for cell in cells
         if amount + power in amounts
     }
+    derive = summary.derive
     entries = (_multilabel_entries if multilabel else _entries)(pairs, sources)
     if declared is None:
         table = derive(merged(entries, ["label"], sources))
     else:
-        table = derive(with_zeros(derive(entries), declared.to_frame("label"), list(sources)))
+        table = derive(summary.padded(derive(entries), declared.to_frame("label"), list(sources)))
     totals = {name: pairs.list.eval(field(name)).list.sum() for name in amounts}
 
     def completed(get: Getter) -> pl.Expr:

@@ -14,8 +14,12 @@ from polars_clfeval.counts.summary import (
     sorted_rows,
     sorted_values,
 )
-from polars_clfeval.errors import passes
+from polars_clfeval.errors import message, passes
 from polars_clfeval.inputs.columns import Reduction, Stages, Table
+
+MAX_PADDED_ROWS = 50_000_000
+# Counting the segments keeps a later filter from reaching the scan, so only wider tables do it.
+_WIDE_TABLE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,11 @@ class Grouping(Summary):
         self._sorted_by: dict[str, tuple[pl.Expr, pl.Expr]] = {}
         self._derived = Stages("_derived")
         self._checked = Stages("_checked")
+        self._padding = 0
+        self.room = MAX_PADDED_ROWS
+        """How many rows the `padded` tables of all segments may have."""
+        self.most_segments: float | None = None
+        """A bound on their number, where nothing is to be gained from pushdown."""
 
     def _next_name(self) -> str:
         return f"_sum{len(self._requests)}"
@@ -91,6 +100,21 @@ class Grouping(Summary):
     def derive(self, expr: pl.Expr) -> pl.Expr:
         return self._derived.bind(expr)
 
+    def padded(self, entries: pl.Expr, keys: pl.DataFrame, values: Sequence[str]) -> pl.Expr:
+        self._padding = max(self._padding, keys.height)
+        return super().padded(entries, keys, values)
+
+    def _within_room(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        each, most = self._padding, self.most_segments
+        if not self._keys or not (each > _WIDE_TABLE if most is None else each * most > self.room):
+            return frame
+        fault = message(
+            pl.when(pl.len() > self.room // each).then(pl.len()),
+            f" segments of {each:,} rows each are more than the {self.room:,} that a result may"
+            " have. Filter the rows first, or use fewer segments, labels, bins or thresholds.",
+        )
+        return frame.filter(passes([fault]))
+
     def _reference(self, name: str) -> pl.Expr:
         return pl.col(name)
 
@@ -106,7 +130,7 @@ class Grouping(Summary):
 
     def frame(self, keep: pl.Expr | None = None) -> pl.LazyFrame:
         """The segments' keys and results, checked; then only those to `keep`."""
-        frame = self._reduced()
+        frame = self._within_room(self._reduced())
         if late := self._built_late():
             frame = frame.with_columns(late)
         frame = self._derived.apply(frame)

@@ -28,13 +28,6 @@ def merged(entries: pl.Expr, keys: Sequence[str], values: Iterable[str]) -> pl.E
     return entries.list.eval(entry.over(key, mapping_strategy="explode"))
 
 
-def with_zeros(entries: pl.Expr, keys: pl.DataFrame, values: Sequence[str]) -> pl.Expr:
-    """A list of structs with an entry for each row of `keys`: its own, or one of zeros."""
-    zeros = keys.with_columns(**dict.fromkeys(values, 0)).to_struct()
-    padding = pl.lit(zeros).implode().cast(pl.dtype_of(entries))
-    return merged(pl.concat_list(entries, padding), keys.columns, values)
-
-
 def across(lists: Getter, formula: Formula, *, scalar: bool = True) -> pl.Expr:
     """Evaluate a formula over several of a segment's lists, as if they were columns.
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from polars_clfeval.counts.lists import Getter, increments, with_zeros
+from polars_clfeval.counts.lists import Getter, increments
 from polars_clfeval.counts.ranks import Ranking
 from polars_clfeval.counts.segment import Counts
 from polars_clfeval.inputs.scores import bounds_passed
@@ -53,9 +53,8 @@ def at_thresholds(counts: Counts, descending: pl.Series, *, every: bool) -> dict
     """
     met = bounds_passed(counts.rows.require_score(), descending.reverse(), strictly=False)
     listed = pl.int_range(1 if every else len(descending), len(descending) + 1, eager=True)
-    ranking = counts.ranking_by(
-        met, lambda table: with_zeros(table, listed.to_frame("key"), list(counts.score_amounts))
-    )
+    keys, amounts = listed.to_frame("key"), list(counts.score_amounts)
+    ranking = counts.ranking_by(met, lambda table: counts.summary.padded(table, keys, amounts))
     lists = _cells(counts, ranking, lambda get, values: values.filter(get("key") > 0))
     thresholds = pl.lit(descending).gather(len(descending) - pl.element().cast(pl.Int64))
     return lists | {"threshold": lists["threshold"].list.eval(thresholds)}

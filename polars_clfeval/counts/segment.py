@@ -244,10 +244,8 @@ class Counts:
         return label_pairs(rows, self.summary, self._pair_amounts, ordered=ordered)
 
     def class_table(self, declared: pl.Series | None = None) -> pl.Expr:
-        amounts, derive = list(self._pair_amounts), self.summary.derive
-        return class_table(
-            self.pairs, amounts, derive, multilabel=self.rows.multilabel, declared=declared
-        )
+        amounts, lists = list(self._pair_amounts), self.rows.multilabel
+        return class_table(self.pairs, amounts, self.summary, multilabel=lists, declared=declared)
 
     @cached_property
     def classes(self) -> pl.Expr:

@@ -5,12 +5,12 @@ expression, and `Grouping` makes them one `group_by`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from polars_clfeval.counts.lists import Formula, Getter, across, field, struct_of
+from polars_clfeval.counts.lists import Formula, Getter, across, field, merged, struct_of
 from polars_clfeval.inputs.columns import Reduction
 
 
@@ -78,6 +78,12 @@ class Summary(ABC):
     def across(self, lists: Getter, formula: Formula, *, scalar: bool = True) -> pl.Expr:
         """As `lists.across`, for lists that may be as long as the data."""
         return across(lists, formula, scalar=scalar)
+
+    def padded(self, entries: pl.Expr, keys: pl.DataFrame, values: Sequence[str]) -> pl.Expr:
+        """A list of structs with an entry for each row of `keys`: its own, or one of zeros."""
+        zeros = keys.with_columns(**dict.fromkeys(values, 0)).to_struct()
+        padding = pl.lit(zeros).implode().cast(pl.dtype_of(entries))
+        return merged(pl.concat_list(entries, padding), keys.columns, values)
 
     def sharing(self) -> Summary:
         """The summary to ask when many requests rest on the same costly values of each row."""
