@@ -132,6 +132,8 @@ def test_infinite_scores_rank_within_a_row():
         ("top_k_accuracy(1)", {"y": [["a"]], "s": [[0.5, 0.5]]}, AB, "one true label"),
         ("top_k_accuracy(1)_macro", CLASS_SCORES, AB, "no macro average"),
         ("log_loss_micro", CLASS_SCORES, AB, "no micro average"),
+        ("roc_auc_se", CLASS_SCORES, AB, "Use per_class"),
+        ("roc_auc_se_micro", CLASS_SCORES, AB, "Use per_class"),
         ("tp_macro", {"y": [0], "p": [0]}, {}, "no macro average"),
         ("f1(2)", {"y": [0], "p": [0]}, {}, "no metric"),
         ("f1", {"y": [0], "p": [0]}, {"zero_division": 1.5}, "from 0 to 1"),

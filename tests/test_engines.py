@@ -169,6 +169,22 @@ def test_stand_ins_keep_each_score_on_its_side_of_every_cut(dtype, low, high):
             assert_frame_equal(*tallies, check_exact=True)
 
 
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (-7.3, -0.1), (5, 9)])
+def test_an_even_grid_of_any_length_brings_back_a_score_per_step(low, high, monkeypatch):
+    monkeypatch.setattr(engine_counts, "MAX_ROWS", 302)
+    scores = np.random.default_rng(0).uniform(2 * low - high, 2 * high - low, 5000)
+    frame, cuts = pl.DataFrame({"s": scores, "y": True}), np.linspace(low, high, 301)
+    with engines.duckdb_connection() as connection:
+        sources = connection.from_arrow(frame.to_arrow()), frame
+        assert_frame_equal(*(ce.clf(s).sweep("y", "s", thresholds=cuts) for s in sources))
+
+
+def test_zero_counts_and_weights_are_absent_beside_others(engine):
+    frame = pl.DataFrame({"y": 1, "c": [0, 0, 1, 2, 2, 1], "w": [1.0, 0, 0, 0.5, 2, None]})
+    options = {"count": "c", "sample_weight": "w", "ci": 0.9, "metrics": ["tp", "recall"]}
+    assert_alike(*(ce.clf(s).metrics("y", "y", **options) for s in (engine(frame), frame)))
+
+
 def test_every_verb_with_a_threshold_gets_the_scores_that_it_needs(log):
     """Guards the rule that tells from a verb's arguments whether it ranks scores."""
     given = {"y_score": "s", "threshold": 0.5, "across": "g", "sensitive": "g", "over": "guess"}

@@ -156,6 +156,18 @@ def test_absent_rows_go_and_missing_rows_stay():
     )
     tally = frame.clf.tally("y", "y", sample_weight="w", count="c")
     assert tally.rows() == [(1, 2.0, 3), (1, None, 2)]
+    assert frame[3:4].clf.tally("y", "y", count="c").is_empty()
+    unknown = frame[:1].clf.tally("y", "y", sample_weight=pl.lit(math.nan).alias("w"))
+    assert unknown.rows() == [(1, None, 1)]
+
+
+def test_nearly_equal_weights_do_not_make_a_negative_variance():
+    frames = (
+        pl.DataFrame({"y": 1, "w": [w] * 6 + [math.nextafter(w, 9)]}) for w in np.arange(1, 50) / 7
+    )
+    for frame in frames:
+        tally = frame.clf.tally("y", "y", sample_weight="w")
+        assert tally["w"].to_list() == pytest.approx([frame["w"][0]] * tally.height, rel=1e-6)
 
 
 @pytest.mark.parametrize("lazy", [False, True])

@@ -264,6 +264,11 @@ class RankMetric(ScoreMetric):
     of_curve: Callable[[Curve], pl.Expr]
 
     def value(self, counts: Counts) -> pl.Expr:
+        if self.average is not None and "squared" in self.needs:
+            raise ClfError(
+                f"{self.key} has no {self.average} average, since the classes share their rows."
+                " Use per_class for each class's, or ci= for an interval of the average."
+            )
         if self.average == "micro":
             return every_class(counts).evaluate(self.of_curve)
         if self.average == "samples":

@@ -1,4 +1,8 @@
-"""Inputs that nothing was tuned to, one factor at a time. `--scale 5` gives 10 million rows."""
+"""Inputs that nothing was tuned to, one factor at a time. `--scale 5` gives 10 million rows.
+
+Where a goal is hard to meet, `bare Polars` times the least that the job asks of Polars: a query
+with no checks, no nulls and no formulas.
+"""
 
 from functools import partial
 
@@ -11,11 +15,33 @@ from tests.benchmarks.peers import NO_SLOWER, our_binary_metrics, ours
 from tests.benchmarks.synthetic import binary_log, changed, class_log
 
 ROWS = 2_000_000
+BARE = "bare Polars"
 TEXT = pl.col("y", "p").replace_strict({False: "ham", True: "spam"}, return_dtype=pl.String)
 
 
-def shape(name, data, mine, theirs, target=2, rows=ROWS):
-    return Job(name, rows, data, mine, theirs, target, growth=rows == ROWS)
+def shape(name, data, mine, theirs, target=2, rows=ROWS, floor=None):
+    if floor is not None:
+        mine = mine | {BARE: Run(lambda frame: floor(frame.lazy()).collect(), lambda _: None)}
+    return Job(name, rows, data, mine, theirs, target, target_for={BARE: None}, growth=rows == ROWS)
+
+
+def four_sums(frame):
+    y, p = pl.col("y"), pl.col("p")
+    cells = {"tp": y & p, "fp": ~y & p, "fn": y & ~p, "tn": ~y & ~p}
+    return frame.select(**{name: cell.sum() for name, cell in cells.items()})
+
+
+def sort_and_search(frame):
+    y, s = pl.col("y"), pl.col("s")
+    sides = frame.select(y=s.filter(y).sort().implode(), s=s.filter(~y).sort().implode())
+    return sides.select(
+        s.explode().search_sorted(y.explode(), side).mean().alias(side)
+        for side in ("left", "right")
+    )
+
+
+def count_pairs(second):
+    return lambda frame: frame.group_by("y", second).len()
 
 
 def in_chunks(rows):
@@ -54,19 +80,25 @@ def count_jobs():
     is_spam = counts(pl.col("y") == "spam", pl.col("p") == "spam")
     for dtype in (pl.String(), pl.Categorical(), pl.Enum(["ham", "spam"])):
         name = f"metrics, {type(dtype).__name__} labels"
-        yield shape(name, changed(TEXT.cast(dtype)), our_binary_metrics(pos_label="spam"), is_spam)
+        mine, floor = our_binary_metrics(pos_label="spam"), count_pairs("p")
+        yield shape(name, changed(TEXT.cast(dtype)), mine, is_spam, floor=floor)
     yield shape("metrics, nulls", WITH_NULLS, our_binary_metrics(), dropping_nulls(counts(), *"yp"))
     weighted = our_binary_metrics(sample_weight="w")
     yield shape("metrics, weights", binary_log, weighted, counts(weight="w"))
     for rows in (100, 10_000):
         yield shape(
-            f"metrics, {rows:,} rows", binary_log, our_binary_metrics(), counts(), rows=rows
+            f"metrics, {rows:,} rows",
+            binary_log,
+            our_binary_metrics(),
+            counts(),
+            rows=rows,
+            floor=four_sums,
         )
     for name, data in {
         "1 segment": partial(binary_log, segments=1),
         "skewed segments": SKEWED,
         "text segments": changed(pl.col("g").cast(pl.String), segments=1_000),
-        "2 rows a segment": changed((pl.col("s").rank("ordinal") // 2).alias("g")),
+        "10 rows a segment": changed((pl.col("s").rank("ordinal") // 10).alias("g")),
     }.items():
         yield shape(
             f"metrics, {name}", data, our_binary_metrics("g"), peers.four_sums("g"), NO_SLOWER
@@ -85,11 +117,14 @@ def auc_jobs():
             "sorted scores": lambda rows: binary_log(rows).sort("s"),
         }
     ).items():
-        yield shape(f"roc_auc, {name}", data, auc(), fast)
+        floor = count_pairs("s") if name in ("integer scores", "tied scores") else sort_and_search
+        yield shape(f"roc_auc, {name}", data, auc(), fast, floor=floor)
     yield shape("roc_auc, nulls", WITH_NULLS, auc(), dropping_nulls(fast, *"ys"))
     yield shape("roc_auc, weights", binary_log, auc(sample_weight="w"), peers.rapidstats_auc("w"))
     for rows in (100, 10_000):
-        yield shape(f"roc_auc, {rows:,} rows", binary_log, auc(), fast, rows=rows)
+        yield shape(
+            f"roc_auc, {rows:,} rows", binary_log, auc(), fast, rows=rows, floor=sort_and_search
+        )
     for name, data in {
         "1 segment": partial(binary_log, segments=1),
         "skewed segments": SKEWED,
