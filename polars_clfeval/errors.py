@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import polars as pl
 
 _START, _END = "[clfeval] ", " [/clfeval]"
-_MARKED = re.compile(f"{re.escape(_START)}(.*?){re.escape(_END)}", re.DOTALL)
+# Any error of Polars may quote the expression too, where a quotation mark follows the start.
+_MARKED = re.compile(f'{re.escape(_START)}(?!")(.*?){re.escape(_END)}', re.DOTALL)
 
 
 class ClfError(ValueError):

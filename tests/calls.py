@@ -1,9 +1,13 @@
 """Calls a verb in each way that users can, and pairs each segment's result with its rows."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import strategies as st
 
+from polars_clfeval.errors import ClfError, plan_faults
 from tests.strategies import CLASSES
 
 ways = st.fixed_dictionaries(
@@ -47,3 +51,11 @@ def indicators(labels):
     """A Boolean column for each of `CLASSES`, from labels or lists of them."""
     sets = [[row] if isinstance(row, str) else row for row in labels.to_list()]
     return np.array([[c in row for c in CLASSES] for row in sets], dtype=bool).reshape(-1, 4)
+
+
+@contextmanager
+def raises_fault(match=None):
+    """Expects our error, from a verb or a plan. Polars' error also quotes the whole expression,
+    with every message that it could have given, so matching on that would prove nothing."""
+    with pytest.raises(ClfError, match=match) as error, plan_faults():
+        yield error

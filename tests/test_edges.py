@@ -9,6 +9,7 @@ from sklearn import metrics as sk
 
 import polars_clfeval as ce
 from polars_clfeval.catalog.lookup import find_metric
+from tests.calls import raises_fault
 
 AB = {"labels": ["a", "b"]}
 CLASS_SCORES = pl.DataFrame({"y": ["a", "b", "b"], "s": [[0.8, 0.2], [0.6, 0.4], [0.1, 0.9]]})
@@ -179,7 +180,7 @@ def test_a_table_with_rows_for_absent_values_is_refused_before_it_is_built(verb,
 
 def test_a_lazy_query_refuses_a_very_wide_table_too():
     plan = MANY_SEGMENTS.lazy().clf.confusion("y", "p", by="g", labels=range(101))
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="5001 segments of 10,201 rows"):
+    with raises_fault("5001 segments of 10,201 rows"):
         plan.collect()
     few = MANY_SEGMENTS.with_columns(pl.col("g") % 2)
     assert few.clf.confusion("y", "p", by="g", labels=range(101)).height == 2 * 101**2

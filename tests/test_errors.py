@@ -9,6 +9,8 @@ import pytest
 
 import polars_clfeval as ce
 from polars_clfeval.catalog.lookup import find_metric
+from polars_clfeval.errors import plan_faults
+from tests.calls import raises_fault
 
 GOOD = pl.DataFrame({"y": [1, 0, 1], "p": [1, 0, 0], "s": [0.9, 0.2, 0.4], "g": list("aab")})
 ROLES = {"y_pred": "p", "y_score": "s", "sample_weight": "w", "count": "c"}
@@ -107,7 +109,7 @@ def test_faults_in_the_data_raise_from_the_plan(frame, metric, options, words):
     lazy = frame.lazy().with_columns(g=0)
     for by, engine in ((None, "streaming"), ("g", "streaming"), ("g", "in-memory")):
         plan = lazy.clf.metrics("y", metrics=metric, by=by, **with_roles(frame, options))
-        with pytest.raises(pl.exceptions.InvalidOperationError) as error:
+        with raises_fault() as error:
             plan.collect(engine=engine)
         assert_says(error, words)
 
@@ -124,9 +126,9 @@ def test_an_expression_raises_polars_error_with_our_words(frame, metric, options
     expression = find_metric(metric)("y", **with_roles(frame, options))
     frame = frame.with_columns(g=0)
     for run in (frame.select, lambda e: frame.lazy().group_by("g").agg(e).collect()):
-        with pytest.raises(pl.exceptions.PolarsError) as error:
+        with raises_fault() as error:
             run(expression)
-        assert_says(error, ["[clfeval]", *words])
+        assert_says(error, words)
 
 
 @pytest.mark.parametrize(
@@ -194,6 +196,15 @@ def test_our_error_is_a_value_error():
     assert issubclass(ce.ClfError, ValueError)
 
 
+def test_an_error_that_quotes_our_checks_is_not_taken_for_one():
+    expression = ce.f1("y", pl.col("g").cast(pl.Int8))
+    with (
+        pytest.raises(pl.exceptions.InvalidOperationError, match="failed in column 'g'"),
+        plan_faults(),
+    ):
+        GOOD.select(expression)
+
+
 def test_errors_that_are_not_ours_pass_unchanged():
     with pytest.raises(pl.exceptions.InvalidOperationError, match="conversion from `str`"):
         GOOD.clf.metrics(pl.col("g").cast(pl.Int8), "p")
@@ -248,7 +259,7 @@ def test_declared_labels_may_differ_only_by_case():
 def test_labels_are_checked_only_in_the_segments_that_are_computed():
     plan = GOOD.lazy().with_columns(y=pl.Series([1, 0, 7])).clf.metrics("y", "p", by="g")
     assert plan.filter(g="a").collect()["accuracy"].item() == 1
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="pos_label"):
+    with raises_fault("pos_label"):
         plan.collect()
 
 
@@ -337,7 +348,7 @@ def test_lists_of_labels_have_no_top_label_to_calibrate():
 
 
 def test_an_expression_on_lists_of_labels_asks_for_an_average():
-    with pytest.raises(pl.exceptions.PolarsError, match=r"\[clfeval\]"):
+    with raises_fault("average="):
         TAGS.select(ce.f1("y", "p"))
 
 

@@ -12,6 +12,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import _classification, _ranking
 
 import polars_clfeval as ce
+from tests.calls import raises_fault
 from tests.test_docs import BLOCK, ROOT
 
 PAGE = (ROOT / "docs" / "from-scikit-learn.md").read_text(encoding="utf-8")
@@ -51,7 +52,7 @@ def ours(metric, y, second, **options):
 
 
 def refused(*arguments, **options):
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="clfeval") as error:
+    with raises_fault() as error:
         ours(*arguments, **options)
     return str(error.value)
 

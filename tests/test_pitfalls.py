@@ -13,6 +13,7 @@ from sklearn import metrics as sk
 
 import polars_clfeval as ce
 from polars_clfeval.catalog.lookup import find_metric
+from tests.calls import raises_fault
 
 ROUTES = ["DataFrame", "LazyFrame", "expression", "grouped expression"]
 
@@ -142,7 +143,7 @@ def test_minus_one_is_negative(check):
 
 def test_the_positive_class_is_not_guessed(check):
     columns = {"y": [2, 2, 1, 1], "p": [2, 1, 1, 1]}
-    with pytest.raises((ce.ClfError, pl.exceptions.InvalidOperationError), match="pos_label"):
+    with raises_fault("pos_label"):
         check(columns, {"recall": None})
     check(columns, {"recall": 0.5}, pos_label=2)
 
@@ -199,7 +200,7 @@ def test_zero_weights_make_no_points(check):
 
 
 def test_negative_weights_are_refused(check):
-    with pytest.raises((ce.ClfError, pl.exceptions.InvalidOperationError), match="negative"):
+    with raises_fault("negative"):
         check({"y": [1, 0, 1], "p": [1, 0, 0], "w": [3, 1, -1]}, {"accuracy": None})
 
 

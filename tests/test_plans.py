@@ -8,6 +8,7 @@ import pytest
 from polars.io.plugins import register_io_source
 
 import polars_clfeval as ce
+from tests.calls import raises_fault
 from tests.strategies import assert_same_frames
 
 LOG = (
@@ -126,7 +127,7 @@ def test_checks_survive_a_later_select(build, reads, by, request):
     # An expression's check is part of its column, and goes when that is dropped.
     is_expression = "expression" in request.node.name
     for later in [names[-1]] if is_expression else [names[0], names[-1], pl.len()]:
-        with pytest.raises(pl.exceptions.InvalidOperationError, match=r"holds 0\.5"):
+        with raises_fault(r"holds 0\.5"):
             plan.select(later).collect()
 
 
@@ -138,7 +139,7 @@ def test_checks_survive_a_later_select(build, reads, by, request):
 def test_a_later_filter_on_results_cannot_hide_a_fault(later):
     """A filter such as `recall < 0.8` must not pass a segment whose recall is meaningless."""
     plan = LOG.lazy().with_columns(y=pl.col("y") + 1).clf.metrics("y", "p", by="country")
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="pos_label"):
+    with raises_fault("pos_label"):
         plan.filter(later).collect()
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import polars_clfeval as ce
 from polars_clfeval.catalog.lookup import example_of
 from tests import oracles
+from tests.calls import raises_fault
 from tests.strategies import assert_same_frames
 
 # Every column holds only 0 and 1, so that any numeric dtype keeps its values.
@@ -171,7 +172,8 @@ def test_other_dtypes_make_segments_and_are_refused_elsewhere(call):
     assert unnamed == []
 
 
-@pytest.mark.parametrize("dtype", OTHER)
+# Polars itself refuses to plan most aggregations of Objects, and names that dtype.
+@pytest.mark.parametrize("dtype", [name for name in OTHER if name != "Object"])
 def test_expressions_refuse_other_dtypes_in_our_words(dtype):
     options = {"sample_weight": "w", "count": "c"}
     uses = [
@@ -179,17 +181,20 @@ def test_expressions_refuse_other_dtypes_in_our_words(dtype):
         ("yp", ce.kappa("y", "p")),
         ("ysw", ce.roc_auc("y", "s", **options)),
         ("ys", ce.log_loss("y", "s")),
+        ("ys", ce.ece("y", "s")),
+        ("yp", ce.f1("y", "p", pos_label=1)),
+        ("yp", ce.f1("y", "p", average="macro")),
+        ("s", ce.log_loss("y", "s", labels=[0, 1])),
         ("st", ce.f1("y", y_score="s", threshold="t")),
     ]
     unclear = []
     for names, expression in uses:
         for name in names:
-            try:
-                outcome = FRAME.with_columns(OTHER[dtype](FRAME[name])).select(expression).item()
-            except pl.exceptions.PolarsError as error:
-                outcome = error
-            if "[clfeval]" not in str(outcome):
-                unclear.append((expression.meta.output_name(), name, str(outcome)[:80]))
+            frame = FRAME.with_columns(OTHER[dtype](FRAME[name]))
+            with raises_fault() as error:
+                frame.select(expression)
+            if f"'{name}'" not in str(error.value):
+                unclear.append((expression.meta.output_name(), name, str(error.value)))
     assert unclear == []
 
 

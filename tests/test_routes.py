@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
 import polars_clfeval as ce
+from tests.calls import raises_fault
 from tests.strategies import CLASSES, assert_same_frames, logs, same
 
 amounts = st.sampled_from([{}, {"sample_weight": "w"}, {"count": "c"}])
@@ -122,7 +123,7 @@ def test_calibration_checks_its_labels(options):
     ids=["single labels", "lists"],
 )
 def test_an_expression_refuses_the_other_kind_of_labels(expression, words):
-    with pytest.raises(pl.exceptions.InvalidOperationError, match=words):
+    with raises_fault(words):
         pl.DataFrame({"one": [1], "lists": [[1]]}).select(expression)
 
 

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 import polars_clfeval as ce
 from polars_clfeval.counts import batches
+from tests.calls import raises_fault
 from tests.strategies import CLASSES, assert_same_frames, logs
 
 SAVED = Path(__file__).with_name("synthetic_tally.parquet")
@@ -118,7 +119,7 @@ def test_a_scan_counted_in_batches_gives_the_same_tally(log, weight, count, monk
 def test_a_fault_in_a_batch_raises_at_collect():
     rows = pl.LazyFrame({"y": [1], "s": [0.5], "w": [-1]})
     plan = rows.clf.tally("y", "s", decimals=1, sample_weight="w")
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="column 'w' holds -1"):
+    with raises_fault("column 'w' holds -1"):
         plan.collect()
 
 
@@ -185,7 +186,7 @@ def test_nearly_equal_weights_do_not_make_a_negative_variance():
 )
 def test_faults_do_not_hide_in_a_sum(argument, values, words, lazy):
     frame = pl.DataFrame({"x": values, "y": 1})
-    with pytest.raises((ce.ClfError, pl.exceptions.InvalidOperationError), match=words):
+    with raises_fault(words):
         ce.clf(frame.lazy() if lazy else frame).tally("y", "y", **{argument: "x"}).lazy().collect()
 
 

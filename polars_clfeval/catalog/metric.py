@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, Self
@@ -12,10 +12,10 @@ import polars.selectors as cs
 
 from polars_clfeval.counts.aggregation import Aggregation
 from polars_clfeval.counts.segment import Counts, Need
-from polars_clfeval.errors import ClfError, message, raising, require_choice, require_number
+from polars_clfeval.errors import ClfError, raising, require_choice, require_number
 from polars_clfeval.inputs.arguments import read_rows
 from polars_clfeval.inputs.cases import BOOLEANS, LISTS, Case
-from polars_clfeval.inputs.columns import Column, Context, IntoColumn, choose
+from polars_clfeval.inputs.columns import Column, Context, IntoColumn, Refusal, choose, refuse
 from polars_clfeval.inputs.labels import Label, as_labels
 from polars_clfeval.inputs.rows import Inputs, Missing, Rows
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
@@ -153,7 +153,11 @@ def _expression(
         rows, summary = read_rows(context, inputs), Aggregation()
         [metric], needs = adapt([asked], rows, average, zero_division)
         value = metric.value(Counts.checked(rows, summary, needs))
-        return summary.evaluate(value, metric.finish), rows, metric
+        return (
+            _unless(summary.refusals, metric, summary.evaluate(value, metric.finish)),
+            rows,
+            metric,
+        )
 
     expr, rows, metric = branch(LISTS if _thresholds_class_scores(inputs) else Context())
     if given := rows.given_labels:
@@ -161,7 +165,7 @@ def _expression(
             # Should a case that the arguments rule out be met, the general branch says so.
             with suppress(ClfError):
                 expr = choose(case.applies([c.expr for c in given]), branch(case)[0], expr)
-        expr = _refusing_nested(metric, given[0], expr)
+        expr = _unless(list(_nested_faults(metric, given[0])), metric, expr)
     if metric.reads_scores and rows.score is not None and inputs.missing == "skip":
         # Polars cannot search a column of dtype Null, where every row is missing anyway.
         expr = choose(rows.score.is_a("null"), pl.lit(None), expr)
@@ -175,7 +179,16 @@ def _thresholds_class_scores(inputs: Inputs) -> bool:
     return inputs.threshold is not None and inputs.y_score is not None and of_classes
 
 
-def _refusing_nested(metric: Metric, labels: Column, otherwise: pl.Expr) -> pl.Expr:
+def _unless(refusals: Sequence[Refusal], metric: Metric, expr: pl.Expr) -> pl.Expr:
+    """Where one applies Polars drops the expression, so that never meets a dtype it cannot take."""
+    if not refusals:
+        return expr
+    refused = raising(pl.when(refusal.condition).then(refusal.text) for refusal in refusals)
+    applies = pl.any_horizontal(refusal.condition for refusal in refusals)
+    return choose(applies, refused if metric.numeric else metric.finish(refused), expr)
+
+
+def _nested_faults(metric: Metric, labels: Column) -> Iterator[Refusal]:
     if LISTS in metric.cases():
         kinds, remedy = cs.array(), "Arrays of labels. Convert them with .arr.to_list()."
     else:
@@ -184,9 +197,7 @@ def _refusing_nested(metric: Metric, labels: Column, otherwise: pl.Expr) -> pl.E
             f"lists of labels, which {metric.name} does not take. Use a rate with average=,"
             " subset_accuracy or hamming_loss."
         )
-    nested = pl.dtype_of(labels.expr).matches(kinds)
-    refused = raising([pl.when(nested).then(message(f"{labels.title} holds {remedy}"))])
-    return choose(nested, refused if metric.numeric else metric.finish(refused), otherwise)
+    return refuse(pl.dtype_of(labels.expr).matches(kinds), f"{labels.title} holds {remedy}")
 
 
 def is_binary(rows: Rows, average: Average | None) -> bool:

@@ -40,9 +40,7 @@ def label_pairs(
     counted = pairs.list.filter(field("mass") > 0) if "decided" in amounts else pairs
     each = (field(s).explode(empty_as_null=False) if rows.multilabel else field(s) for s in _SIDES)
     distinct = pl.concat_list(map(counted.list.eval, each)).list.unique().list.sort()
-    summary.check(
-        class_faults(labels, summary.derive(distinct), summary.aggregate, ordered=ordered)
-    )
+    summary.check(class_faults(labels, summary.derive(distinct), ordered=ordered))
     return pairs
 
 

@@ -67,7 +67,7 @@ class Counts:
     def checked(cls, rows: Rows, summary: Summary, needs: Collection[Need] = ()) -> Counts:
         """The counts of rows that come from a user."""
         aggregate = summary.aggregate
-        summary.check(aggregate(fault, "constant") for fault in rows.schema_faults())
+        summary.check(rows.schema_faults())
         summary.check(rows.weights.faults(aggregate))
         summary.check(rows.missing_faults(aggregate))
         for column in (rows.truth, rows.pred):
@@ -261,8 +261,7 @@ class Counts:
         """Refuse single labels; an expression does so when it meets them."""
         truth = self.rows.require_truth()
         text = f"{what} needs List columns of labels, which {truth.title} is not."
-        faults = refuse(True if truth.dtype is not None else truth.is_a("null") | True, text)
-        self.summary.check(self.summary.aggregate(fault, "constant") for fault in faults)
+        self.summary.check(refuse(truth.dtype is not None or pl.lit(True), text))
         return self.n.cast(pl.Float64)
 
     def over_classes(self, formula: Callable[[Classes], pl.Expr]) -> pl.Expr:

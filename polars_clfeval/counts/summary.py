@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_clfeval.counts.lists import Formula, Getter, across, field, merged, struct_of
-from polars_clfeval.inputs.columns import Reduction
+from polars_clfeval.inputs.columns import Fault, Reduction, Refusal
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,8 @@ class Amount:
 
 
 def reduced(expr: pl.Expr, how: Reduction) -> pl.Expr:
-    return expr if how == "constant" else getattr(expr, how)()
+    result: pl.Expr = getattr(expr, how)()
+    return result
 
 
 class Summary(ABC):
@@ -39,10 +40,15 @@ class Summary(ABC):
 
     def __init__(self) -> None:
         self._faults: list[pl.Expr] = []
+        self.refusals: list[Refusal] = []
         self._later: dict[str, Callable[[], pl.Expr]] = {}
 
-    def check(self, faults: Iterable[pl.Expr]) -> None:
-        self._faults.extend(faults)
+    def check(self, faults: Iterable[Fault]) -> None:
+        for fault in faults:
+            if isinstance(fault, Refusal):
+                self.refusals.append(fault)
+            else:
+                self._faults.append(fault)
 
     def total(self, amount: Amount) -> pl.Expr:
         return amount.widen(self.aggregate(amount.per_row(), "sum"))

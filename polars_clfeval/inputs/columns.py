@@ -18,9 +18,9 @@ type IntoColumn = str | pl.Expr
 type IntoColumns = IntoColumn | Iterable[IntoColumn] | None
 type Kind = Literal["boolean", "integer", "fraction", "text", "list", "null"]
 type Condition = bool | pl.Expr
-type Reduction = Literal["sum", "min", "max", "any", "constant"]
+type Reduction = Literal["sum", "min", "max", "any"]
 type Aggregate = Callable[[pl.Expr, Reduction], pl.Expr]
-"""Reduces an expression over rows, or one that asks only about dtypes, to a value per segment."""
+"""Reduces an expression over rows to a value per segment."""
 
 type Bind = Callable[[pl.Expr], pl.Expr]
 """Has a value computed once, and gives a reference to it."""
@@ -66,12 +66,24 @@ def negate(condition: Condition) -> Condition:
     return not condition if isinstance(condition, bool) else ~condition
 
 
-def refuse(condition: Condition, *parts: str | pl.Expr) -> Iterator[pl.Expr]:
+@dataclass(frozen=True, eq=False)
+class Refusal:
+    """A fault in a schema that is not known yet. Polars settles its condition while planning."""
+
+    condition: pl.Expr
+    text: pl.Expr
+
+
+type Fault = pl.Expr | Refusal
+"""A fault in the data is text, which is null where the data is sound."""
+
+
+def refuse(condition: Condition, *parts: str | pl.Expr) -> Iterator[Refusal]:
     """A fault in the schema: raised now where the schema is known, else left to the plan."""
     if condition is True:
         raise ClfError("".join(part for part in parts if isinstance(part, str)))
     if condition is not False:
-        yield pl.when(condition).then(message(*parts))
+        yield Refusal(condition, message(*parts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +107,7 @@ class Column:
     def could_be(self, *kinds: Kind) -> bool:
         return self.is_a(*kinds) is not False
 
-    def require(self, *kinds: Kind, remedy: str) -> Iterator[pl.Expr]:
+    def require(self, *kinds: Kind, remedy: str) -> Iterator[Refusal]:
         dtype = pl.dtype_of(self.expr).display() if self.dtype is None else str(self.dtype)
         wrong = negate(self.is_a(*kinds, "null"))
         return refuse(wrong, f"{self.title} has dtype ", dtype, f". {remedy}")

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from polars_clfeval.errors import listing, message
-from polars_clfeval.inputs.columns import Aggregate, Bind, Column, Reduction, choose, negate, refuse
+from polars_clfeval.inputs.columns import (
+    Aggregate,
+    Bind,
+    Column,
+    Fault,
+    Reduction,
+    choose,
+    negate,
+    refuse,
+)
 from polars_clfeval.inputs.labels import Labels, as_text, equals, first_of
 
 INDICATORS = (
@@ -75,7 +84,7 @@ def undeclared(labels: Labels, title: str, witness: pl.Expr) -> pl.Expr:
 
 def binary_faults(
     labels: Labels, present: pl.Expr | None, aggregate: Aggregate, derive: Bind
-) -> Iterator[pl.Expr]:
+) -> Iterator[Fault]:
     """Check that there are two labels at most and that the positive one is not in doubt."""
     if labels.pos_label is None:
         yield from _zero_one_faults(labels, present, aggregate, derive)
@@ -85,13 +94,12 @@ def binary_faults(
 
 def _zero_one_faults(
     labels: Labels, present: pl.Expr | None, aggregate: Aggregate, derive: Bind
-) -> Iterator[pl.Expr]:
-    for fault in refuse(
+) -> Iterator[Fault]:
+    yield from refuse(
         negate(labels.is_numeric()),
         f"{_titles(labels)}: text labels have no positive class. Name it with pos_label=."
         f" {_MANY_CLASSES}",
-    ):
-        yield aggregate(fault, "constant")
+    )
     if not any(column.could_be("integer", "fraction") for column in labels.columns):
         return
     lows, highs, zeros = [], [], []
@@ -162,9 +170,7 @@ def _near_twins(labels: Labels, twins: pl.Expr) -> pl.Expr:
     )
 
 
-def class_faults(
-    labels: Labels, found: pl.Expr, aggregate: Aggregate, *, ordered: bool
-) -> Iterator[pl.Expr]:
+def class_faults(labels: Labels, found: pl.Expr, *, ordered: bool) -> Iterator[Fault]:
     """Check a segment's list of distinct canonical labels. `ordered` if distances matter."""
     label = pl.element()
     if labels.dtype.is_integer():
@@ -180,12 +186,11 @@ def class_faults(
         twins = found.list.eval(label.filter(folded == first_twin))
         yield _near_twins(labels, pl.when(twins.list.len() > 0).then(twins.list.join("', '")))
     if ordered and labels.order is None:
-        for fault in refuse(
+        yield from refuse(
             negate(labels.is_numeric()),
             f"{_titles(labels)}: weighted kappa needs an order, and plain text has none."
             " List the labels in order with labels=[...].",
-        ):
-            yield aggregate(fault, "constant")
+        )
     enums = {dtype for dtype in labels.dtypes or () if isinstance(dtype, pl.Enum)}
     yield from refuse(
         ordered and labels.declared is None and len(enums) > 1,

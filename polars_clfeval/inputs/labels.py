@@ -10,7 +10,15 @@ from typing import Any
 import polars as pl
 
 from polars_clfeval.errors import ClfError, listing
-from polars_clfeval.inputs.columns import NUMBERS, Column, Condition, choose, kind_of, refuse
+from polars_clfeval.inputs.columns import (
+    NUMBERS,
+    Column,
+    Condition,
+    Refusal,
+    choose,
+    kind_of,
+    refuse,
+)
 
 type Label = str | int | float | bool
 
@@ -160,7 +168,7 @@ class Labels:
             return all(kind_of(dtype) in NUMBERS for dtype in self.dtypes)
         return pl.all_horizontal(column.is_a(*NUMBERS, "null") for column in self.columns)
 
-    def schema_faults(self) -> Iterator[pl.Expr]:
+    def schema_faults(self) -> Iterator[Refusal]:
         columns = self.columns
         for column in columns:
             remedy = "Labels are Boolean, whole numbers or text: cast it."

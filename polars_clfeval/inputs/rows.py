@@ -16,6 +16,7 @@ from polars_clfeval.inputs.columns import (
     Context,
     IntoColumn,
     IntoColumns,
+    Refusal,
     refuse,
     unchanged,
 )
@@ -238,7 +239,7 @@ class Rows:
             )
         return self.class_scores
 
-    def schema_faults(self) -> Iterator[pl.Expr]:
+    def schema_faults(self) -> Iterator[Refusal]:
         yield from self.labels.schema_faults()
         for column in self.labels.columns if self.multilabel else ():
             yield from refuse(column.is_a("boolean"), f"{column.title}: {INDICATORS}")

@@ -16,6 +16,7 @@ from polars_clfeval.inputs.columns import (
     Column,
     Context,
     IntoColumn,
+    Refusal,
     choose,
     unchanged,
 )
@@ -28,7 +29,7 @@ _REMEDY = "Scores are numbers: cast it."
 _NARROW_FLOATS = (pl.Float32(), pl.Float16())
 
 
-def score_faults(score: Column) -> Iterator[pl.Expr]:
+def score_faults(score: Column) -> Iterator[Refusal]:
     remedy = "If these are class scores, name their classes with labels=."
     return score.require(
         *NUMBERS, remedy=remedy if score.is_a("list") is True else f"{_REMEDY} {remedy}"
@@ -37,12 +38,9 @@ def score_faults(score: Column) -> Iterator[pl.Expr]:
 
 def ranked(score: Column) -> pl.Expr:
     """The score in a dtype that sorts and searches, with its order and ties unchanged."""
-    if score.dtype is None:
-        # Sorting must not fail before the check of the dtype does. Nulls suit any other branch.
-        return choose(score.is_a(*NUMBERS), score.expr, pl.when(score.expr.is_null()).then(None))
-    return (
-        score.expr if ranked_dtype(score) == score.dtype else score.expr.cast(ranked_dtype(score))
-    )
+    if score.dtype is None or score.dtype == ranked_dtype(score):
+        return score.expr
+    return score.expr.cast(ranked_dtype(score))
 
 
 def ranked_dtype(score: Column) -> pl.DataType:
@@ -129,11 +127,6 @@ class ClassScores:
         """Each row's scores as a list of Float64."""
         if isinstance(self.given, Column):
             vector = self.given.expr
-            if self.given.dtype is None:
-                # A single score must reach the check that refuses it, and a cast would fail first.
-                is_array = pl.dtype_of(vector).matches(cs.array())
-                as_list = pl.concat_list(vector).cast(pl.List(pl.Float64), strict=False)
-                vector = choose(is_array, vector.cast(pl.List(pl.Float64), strict=False), as_list)
         else:
             vector = pl.concat_arr(column.number() for column in self.given)
         return self.context.bind(vector.cast(pl.List(pl.Float64), strict=False))
@@ -187,7 +180,7 @@ class ClassScores:
         sound = self.vector.list.eval(pl.element().is_not_nan().fill_null(False)).list.all()
         return sound.fill_null(False)
 
-    def schema_faults(self) -> Iterator[pl.Expr]:
+    def schema_faults(self) -> Iterator[Refusal]:
         if len(self.labels) < 2:
             raise ClfError("y_score needs a score for each of at least two classes.")
         if not isinstance(self.given, Column):

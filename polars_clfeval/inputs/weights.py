@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from polars_clfeval.errors import message
-from polars_clfeval.inputs.columns import NUMBERS, Aggregate, Bind, Column
+from polars_clfeval.inputs.columns import NUMBERS, Aggregate, Bind, Column, Refusal
 
 # MCC multiplies four sums of weights, and that product must stay inside Float64.
 WEIGHT_LIMIT = 1e60
@@ -62,7 +62,7 @@ class Weights:
         given = [column for column in (self.weight, self.count) if column is not None]
         return pl.all_horizontal(c.number().ne_missing(0.0) for c in given) if given else None
 
-    def schema_faults(self) -> Iterator[pl.Expr]:
+    def schema_faults(self) -> Iterator[Refusal]:
         for column in (self.weight, self.count):
             if column is not None:
                 yield from column.require(*NUMBERS, remedy="Cast it to a number.")
