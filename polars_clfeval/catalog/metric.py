@@ -153,11 +153,8 @@ def _expression(
         rows, summary = read_rows(context, inputs), Aggregation()
         [metric], needs = adapt([asked], rows, average, zero_division)
         value = metric.value(Counts.checked(rows, summary, needs))
-        return (
-            _unless(summary.refusals, metric, summary.evaluate(value, metric.finish)),
-            rows,
-            metric,
-        )
+        expr = summary.evaluate(value, metric.finish)
+        return _unless(summary.refusals, metric, expr), rows, metric
 
     expr, rows, metric = branch(LISTS if _thresholds_class_scores(inputs) else Context())
     if given := rows.given_labels:

@@ -123,14 +123,7 @@ class Column:
         return choose(is_float, present & self.expr.is_not_nan(), present)
 
     def number(self) -> pl.Expr:
-        """The values as Float64. Other kinds, which `require` refuses, give null."""
-        if self.dtype is not None:
-            return self.expr.cast(pl.Float64)
-        return choose(self.is_a(*NUMBERS), self.expr.cast(pl.Float64, strict=False), self.nothing())
-
-    def nothing(self) -> pl.Expr:
-        """A null for each row, which a literal would not give in a group."""
-        return pl.when(self.expr.is_null()).then(pl.lit(None, pl.Float64))
+        return self.expr.cast(pl.Float64)
 
 
 class Stages:

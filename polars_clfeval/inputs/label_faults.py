@@ -53,7 +53,7 @@ def fraction_faults(
     label = first_of(column) if lists else column
     if label.could_be("fraction"):
         witness = column.expr.list.eval(odd(pl.element())).list.max() if lists else odd(column.expr)
-        witness = choose(label.is_a("fraction"), witness, column.nothing())
+        witness = choose(label.is_a("fraction"), witness, pl.lit(None, pl.Float64))
         yield message(
             f"{column.title} holds ",
             aggregate(_among(witness, present), "max"),
