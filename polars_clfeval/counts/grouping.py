@@ -41,6 +41,7 @@ class Grouping(Summary):
         self.one_segment = not keys
         self._finer_keys: dict[str, pl.Expr] = {}
         self._requests: dict[str, _Request] = {}
+        self._unsorted: list[str] = []
         self._sorted_by: dict[str, tuple[pl.Expr, pl.Expr]] = {}
         self._derived = Stages("_derived")
         self._checked = Stages("_checked")
@@ -74,10 +75,14 @@ class Grouping(Summary):
         return self._request(found, found, lambda part: flat(part).implode())
 
     def descending(self, values: pl.Expr, where: pl.Expr) -> pl.Expr:
+        if self._keys:
+            # Across segments, sorting the gathered lists is the quicker way; for one, it is not.
+            self._unsorted.append(self._next_name())
+            return self.gather(values, where)
         found = values.filter(where)
-        # Across segments, sorting the gathered lists is the quicker way; for one, it is not.
-        direct = found.implode().list.sort(descending=True) if self._keys else sorted_values(found)
-        return self._request(direct, found.implode(), lambda part: sorted_values(flat(part)))
+        return self._request(
+            sorted_values(found), found.implode(), lambda part: sorted_values(flat(part))
+        )
 
     def descending_rows(self, key: pl.Expr, where: pl.Expr, **payload: pl.Expr) -> pl.Expr:
         def combine(part: pl.Expr) -> pl.Expr:
@@ -131,6 +136,8 @@ class Grouping(Summary):
     def frame(self, keep: pl.Expr | None = None) -> pl.LazyFrame:
         """The segments' keys and results, checked; then only those to `keep`."""
         frame = self._within_room(self._reduced())
+        if self._unsorted:
+            frame = frame.with_columns(pl.col(self._unsorted).list.sort(descending=True))
         if late := self._built_late():
             frame = frame.with_columns(late)
         frame = self._derived.apply(frame)

@@ -32,10 +32,10 @@ def four_sums(frame):
 
 
 def sort_and_search(frame):
-    y, s = pl.col("y"), pl.col("s")
+    y, s = pl.col("y").cast(pl.Boolean), pl.col("s")
     sides = frame.select(y=s.filter(y).sort().implode(), s=s.filter(~y).sort().implode())
     return sides.select(
-        s.explode().search_sorted(y.explode(), side).mean().alias(side)
+        s.explode().search_sorted(pl.col("y").explode(), side).mean().alias(side)
         for side in ("left", "right")
     )
 
