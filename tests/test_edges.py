@@ -154,11 +154,18 @@ def test_a_metric_refuses_what_it_cannot_read(metric, columns, options, words):
         value(metric, columns, **options)
 
 
-@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["c", "b", "a"])], ids=str)
+@pytest.mark.parametrize(
+    "dtype",
+    [pl.Categorical, pl.Categorical(pl.Categories("own")), pl.Enum(["c", "b", "a"])],
+    ids=str,
+)
 def test_a_third_label_is_named_whatever_its_code(dtype):
     frame = pl.DataFrame({"y": ["c", "a", "b"], "p": ["a"] * 3}).cast(dtype)
     with pytest.raises(ce.ClfError, match="'b', 'c'"):
         value("recall", frame, pos_label="a")
+    with raises_fault("'b', 'c'"):
+        frame.select(ce.recall("y", "p", pos_label="a"))
+    assert frame[:2].select(ce.precision("y", "p", pos_label="a")).item() == 0.5
 
 
 MANY_SEGMENTS = pl.DataFrame({"g": range(5_001)}).with_columns(y=0, p=0, s=0.5)

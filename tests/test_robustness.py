@@ -191,10 +191,16 @@ def test_expressions_refuse_other_dtypes_in_our_words(dtype):
     for names, expression in uses:
         for name in names:
             frame = FRAME.with_columns(OTHER[dtype](FRAME[name]))
-            with raises_fault() as error:
-                frame.select(expression)
-            if f"'{name}'" not in str(error.value):
-                unclear.append((expression.meta.output_name(), name, str(error.value)))
+            for query in (
+                frame.lazy().select(expression),
+                frame.lazy().group_by("g").agg(expression),
+                frame.lazy().select(expression.over("g")),
+            ):
+                for engine in ("in-memory", "streaming"):
+                    with raises_fault() as error:
+                        query.collect(engine=engine)
+                    if f"'{name}'" not in str(error.value):
+                        unclear.append((expression.meta.output_name(), name, str(error.value)))
     assert unclear == []
 
 

@@ -50,6 +50,10 @@ def test_a_label_is_checked_only_where_its_row_counts():
     assert frame.clf.metrics("y", "p", metrics="selection_rate_macro").item(0, 1) == 1 / 3
 
 
+def test_a_selection_rate_needs_no_label_at_all():
+    assert UNLABELLED.select(ce.selection_rate(None, y_score="s", threshold=0.5)).item() == 0.6
+
+
 def test_the_samples_average_of_selection_rate():
     frame = pl.DataFrame({"y": [["a"], ["a", "b"]], "p": [["a", "c"], ["b"]]})
     assert frame.clf.metrics("y", "p", metrics="selection_rate_samples").item(0, 1) == 0.5

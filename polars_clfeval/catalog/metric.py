@@ -14,8 +14,16 @@ from polars_clfeval.counts.aggregation import Aggregation
 from polars_clfeval.counts.segment import Counts, Need
 from polars_clfeval.errors import ClfError, raising, require_choice, require_number
 from polars_clfeval.inputs.arguments import read_rows
-from polars_clfeval.inputs.cases import BOOLEANS, LISTS, Case
-from polars_clfeval.inputs.columns import Column, Context, IntoColumn, Refusal, choose, refuse
+from polars_clfeval.inputs.cases import BOOLEANS, CATEGORIES, LISTS, Case
+from polars_clfeval.inputs.columns import (
+    Column,
+    Context,
+    IntoColumn,
+    Refusal,
+    all_of,
+    choose,
+    refuse,
+)
 from polars_clfeval.inputs.labels import Label, as_labels
 from polars_clfeval.inputs.rows import Inputs, Missing, Rows
 from polars_clfeval.inputs.scores import IntoScores, IntoThreshold
@@ -158,7 +166,7 @@ def _expression(
 
     expr, rows, metric = branch(LISTS if _thresholds_class_scores(inputs) else Context())
     if given := rows.given_labels:
-        for case in metric.cases():
+        for case in [CATEGORIES] if isinstance(inputs.pos_label, str) else metric.cases():
             # Should a case that the arguments rule out be met, the general branch says so.
             with suppress(ClfError):
                 expr = choose(case.applies([c.expr for c in given]), branch(case)[0], expr)
@@ -181,8 +189,8 @@ def _unless(refusals: Sequence[Refusal], metric: Metric, expr: pl.Expr) -> pl.Ex
     if not refusals:
         return expr
     refused = raising(pl.when(refusal.condition).then(refusal.text) for refusal in refusals)
-    applies = pl.any_horizontal(refusal.condition for refusal in refusals)
-    return choose(applies, refused if metric.numeric else metric.finish(refused), expr)
+    sound = all_of([~refusal.condition for refusal in refusals])
+    return choose(sound, expr, refused if metric.numeric else metric.finish(refused))
 
 
 def _nested_faults(metric: Metric, labels: Column) -> Iterator[Refusal]:

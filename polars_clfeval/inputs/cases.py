@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 import polars.selectors as cs
 
-from polars_clfeval.inputs.columns import Column, Context, IntoColumn
+from polars_clfeval.inputs.columns import Column, Context, IntoColumn, all_of
 
 
 class Case(Context):
@@ -22,7 +22,7 @@ class Case(Context):
         self._selector, self._read, self._lists = selector, read, lists
 
     def applies(self, columns: Sequence[pl.Expr]) -> pl.Expr:
-        return pl.all_horizontal(pl.dtype_of(c).matches(self._selector) for c in columns)
+        return all_of([pl.dtype_of(c).matches(self._selector) for c in columns])
 
     def label_column(self, value: IntoColumn, role: str) -> Column:
         return self._read(self.column(value, role))
@@ -40,6 +40,9 @@ BOOLEANS = Case(cs.boolean(), lambda c: Column(c.expr.cast(pl.Boolean), c.title,
 TEXT = Case(
     cs.string(include_categorical=True) | cs.enum(),
     lambda c: Column(c.expr.cast(pl.String), c.title, pl.String()),
+)
+CATEGORIES = Case(
+    cs.categorical(), lambda c: Column(c.expr.cast(pl.Categorical), c.title, pl.Categorical())
 )
 LISTS = Case(cs.list(), lambda c: Column(pl.concat_list(c.expr), c.title, None), lists=True)
 ENUM_POSITIONS = SameEnum(

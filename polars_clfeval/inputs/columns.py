@@ -5,7 +5,7 @@ in the first case and with an expression that Polars folds in the second, so tha
 written once.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,6 +56,15 @@ def choose(condition: Condition, then: pl.Expr, otherwise: pl.Expr) -> pl.Expr:
     if isinstance(condition, bool):
         return then if condition else otherwise
     return pl.when(condition).then(then).otherwise(otherwise)
+
+
+def all_of(conditions: Sequence[Condition]) -> pl.Expr:
+    """For conditions on dtypes. Polars settles `&` while planning, but not `all_horizontal`."""
+    if len(conditions) < 2:
+        only = conditions[0] if conditions else True
+        return pl.lit(only) if isinstance(only, bool) else only
+    half = len(conditions) // 2
+    return all_of(conditions[:half]) & all_of(conditions[half:])
 
 
 def unchanged(expr: pl.Expr) -> pl.Expr:

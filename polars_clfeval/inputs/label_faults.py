@@ -53,7 +53,9 @@ def fraction_faults(
     label = first_of(column) if lists else column
     if label.could_be("fraction"):
         witness = column.expr.list.eval(odd(pl.element())).list.max() if lists else odd(column.expr)
-        witness = choose(label.is_a("fraction"), witness, pl.lit(None, pl.Float64))
+        # Polars drops a dead branch only if the other has its length, which a literal has not.
+        nulls = pl.when(column.expr.is_null()).then(pl.lit(None, pl.Float64))
+        witness = choose(label.is_a("fraction"), witness, nulls)
         yield message(
             f"{column.title} holds ",
             aggregate(_among(witness, present), "max"),

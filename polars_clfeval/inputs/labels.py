@@ -15,6 +15,7 @@ from polars_clfeval.inputs.columns import (
     Column,
     Condition,
     Refusal,
+    all_of,
     choose,
     kind_of,
     refuse,
@@ -166,7 +167,7 @@ class Labels:
         """Whether the labels are Boolean or numbers, and so binary unless something says not."""
         if self.dtypes is not None:
             return all(kind_of(dtype) in NUMBERS for dtype in self.dtypes)
-        return pl.all_horizontal(column.is_a(*NUMBERS, "null") for column in self.columns)
+        return all_of([column.is_a(*NUMBERS, "null") for column in self.columns])
 
     def schema_faults(self) -> Iterator[Refusal]:
         columns = self.columns

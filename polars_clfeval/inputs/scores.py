@@ -17,6 +17,7 @@ from polars_clfeval.inputs.columns import (
     Context,
     IntoColumn,
     Refusal,
+    all_of,
     choose,
     unchanged,
 )
@@ -145,7 +146,7 @@ class ClassScores:
             def all_in(narrow: pl.DataType) -> pl.Expr:
                 one = cs.by_dtype(narrow)
                 kinds = one | cs.list(one) | cs.array(one)
-                return pl.all_horizontal(pl.dtype_of(c.expr).matches(kinds) for c in columns)
+                return all_of([pl.dtype_of(c.expr).matches(kinds) for c in columns])
 
             return Column(score, self.title, None, {d: share(all_in(d)) for d in _NARROW_FLOATS})
         dtypes = {(element_of(c) if c.is_a("list") else c).dtype for c in columns}
