@@ -28,7 +28,7 @@ def _lower_log_bound(cells: NDArray[np.float64], tail: float) -> NDArray[np.floa
         chance = np.exp(tilted - tilted.max(axis=1, keepdims=True))
         too_high = chance[:, reach:].sum(axis=1) > tail * chance.sum(axis=1)
         low, high = np.where(too_high, low, middle), np.where(too_high, middle, high)
-    return np.where(possible[:, reach - 1], low, -np.inf)
+    return np.asarray(np.where(possible[:, reach - 1], low, -np.inf))
 
 
 def exact_odds_bounds(tables: pl.Series, tail: float) -> pl.Series:

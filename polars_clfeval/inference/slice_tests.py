@@ -130,7 +130,7 @@ def _gamma_tail(z: Floats, skew: Floats) -> Floats:
     return np.asarray(special.gammaincc(shape, shape + z.clip(0) * np.sqrt(shape)))
 
 
-def normal_tail(excess: Floats, error: Floats) -> Floats:
+def normal_tail(excess: Floats | float, error: Floats | float) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray(np.nan_to_num(special.ndtr(-excess / error), nan=1.0))
 

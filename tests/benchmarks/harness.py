@@ -22,7 +22,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +33,8 @@ import polars_clfeval as ce
 
 MB = 1e6
 SECONDS_PER_RUN = 0.25
-SLOW_PEER_SECONDS = 1.0
+SLOW_PEER_SECONDS = 3.0
+ROUNDS = 2
 # Jobs up to this size are about overhead, and keep their size at any scale.
 SMALL_ROWS = 10_000
 
@@ -226,6 +227,13 @@ def measure(run, data, *, is_peer=False):
     return Measurement(min(times), answer, added / MB)
 
 
+def quicker(earlier, later):
+    """Only the first measurement shows what a call adds to memory."""
+    if earlier is None:
+        return later
+    return replace(earlier, seconds=min(earlier.seconds, later.seconds))
+
+
 def peak_of_this_process(module, name, interface, data):
     job = next(job for job in jobs_of(module) if job.name == name)
     run = as_run(job.ours[interface])
@@ -254,12 +262,18 @@ def outcomes(module, job, scale=1.0):
         data = job.data(rows // 10)
         smaller = {name: measure(run, data).seconds for name, run in job.ours.items()}
     data = job.data(rows)
-    ours = {name: measure(run, data) for name, run in job.ours.items()}
+    ours, shared = {}, {}
+    # The machine's pace drifts, so ours and the peers take turns.
+    for _ in range(ROUNDS):
+        for name, run in job.ours.items():
+            ours[name] = quicker(ours.get(name), measure(run, data))
+        for name, run in job.peers.items():
+            if name not in shared or shared[name].seconds < SLOW_PEER_SECONDS:
+                shared[name] = quicker(shared.get(name), measure(run, data, is_peer=True))
 
     def measured(peers):
         return {name: measure(run, data, is_peer=True) for name, run in peers.items()}
 
-    shared = measured(job.peers)
     first = next(iter(ours))
     for interface, mine in ours.items():
         peers = measured(job.peers_for[interface]) if interface in job.peers_for else shared

@@ -101,7 +101,7 @@ def places(values: pl.Series) -> Integers:
     """Each value's place among the distinct ones, in ascending order. Nulls come last."""
     ranks = values.rank("dense")
     ranks = ranks.fill_null(ranks.n_unique()) if ranks.has_nulls() else ranks
-    return ranks.to_numpy().astype(np.int64) - 1
+    return np.asarray(ranks.to_numpy(), np.int64) - 1
 
 
 def distinct(rows: pl.DataFrame) -> tuple[pl.DataFrame, Integers]:
