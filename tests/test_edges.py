@@ -168,6 +168,13 @@ def test_a_third_label_is_named_whatever_its_code(dtype):
     assert frame[:2].select(ce.precision("y", "p", pos_label="a")).item() == 0.5
 
 
+def test_weighted_scores_beyond_64_bits_need_the_verb():
+    frame = pl.DataFrame({"y": [0, 1], "s": pl.Series([2**70, 2**70 + 1], dtype=pl.Int128)})
+    assert value("roc_auc", frame, sample_weight=pl.lit(2.0)) == 1
+    with raises_fault(r"beyond 64 bits.*clf\.metrics"):
+        frame.select(ce.roc_auc("y", "s", sample_weight=pl.lit(2.0)))
+
+
 MANY_SEGMENTS = pl.DataFrame({"g": range(5_001)}).with_columns(y=0, p=0, s=0.5)
 
 

@@ -1,33 +1,70 @@
 """A score and its row's mass in one 128-bit integer that sorts as the score does.
 
-Polars sorts one long column of integers about twice as fast as it sorts one column by another.
+Polars sorts plain integers up to twice as fast as it sorts one column by another.
 """
 
-import polars as pl
+from collections.abc import Iterator
 
-from polars_clfeval.inputs.columns import Column
+import polars as pl
+import polars.selectors as cs
+
+from polars_clfeval.counts.lists import field
+from polars_clfeval.counts.summary import Summary
+from polars_clfeval.errors import message
+from polars_clfeval.inputs.columns import Column, Condition, choose
+from polars_clfeval.inputs.rows import Rows
 
 ABOVE_ANY_MASS = pl.lit(2**64 - 1, pl.Int128)
 _SCORE_UNIT = pl.lit(2**64, pl.Int128)
 _SIGN_BIT = pl.lit(-(2**63), pl.Int64)
+_TOO_WIDE = (pl.Int128, pl.UInt128)
 
 
 def fits(score: Column) -> bool:
-    return score.dtype not in (None, pl.UInt64, pl.Int128, pl.UInt128)
+    """An expression, which does not know its dtype, checks the values instead."""
+    return score.dtype not in _TOO_WIDE
+
+
+def descending(rows: Rows, summary: Summary, mass: pl.Expr, *sets: pl.Expr) -> Iterator[pl.Expr]:
+    """For each set of rows, a list of their packed scores, highest first."""
+    score = rows.require_score()
+    ordinal = _ordinal(score)
+    if summary.one_segment:
+        packed = rows.context.bind(_pack(ordinal, mass))
+        return (summary.descending(packed, where) for where in sets)
+    if score.dtype is None:
+        never = score.expr.is_null() & pl.lit(False)
+        wide = choose(_has_dtype(score, *_TOO_WIDE), rows.used & ordinal.is_null(), never)
+        text = message(
+            f"{score.title} holds an integer beyond 64 bits, which an expression with weights or"
+            " counts cannot rank. Cast it to Float64, or use clf.metrics."
+        )
+        summary.check([pl.when(summary.aggregate(wide, "any")).then(text)])
+    row = pl.struct(ordinal=rows.context.bind(ordinal), mass=mass)
+    packed = _pack(field("ordinal"), field("mass"))
+    lists = (summary.gather(row, where).list.eval(packed) for where in sets)
+    return (summary.derive(values.list.sort(descending=True)) for values in lists)
+
+
+def _has_dtype(score: Column, *dtypes: type[pl.DataType]) -> Condition:
+    if score.dtype is None:
+        return pl.dtype_of(score.expr).matches(cs.by_dtype(*dtypes))
+    return score.dtype in dtypes
 
 
 def _ordinal(score: Column) -> pl.Expr:
     """An Int64 with the order and the ties of the score."""
-    if score.is_a("integer"):
-        return score.expr.cast(pl.Int64)
+    centred = (score.expr.cast(pl.Int128) + _SIGN_BIT).cast(pl.Int64)
+    whole = choose(_has_dtype(score, pl.UInt64), centred, score.expr.cast(pl.Int64, strict=False))
     # A float's bits are a sign and a magnitude. As a signed magnitude, -0.0 also ties with 0.0.
     bits = score.number().reinterpret(dtype=pl.Int64)
-    return pl.when(bits < 0).then(_SIGN_BIT - bits).otherwise(bits)
+    signed = pl.when(bits < 0).then(_SIGN_BIT - bits).otherwise(bits)
+    return choose(score.is_a("integer"), whole, signed)
 
 
-def pack(score: Column, mass: pl.Expr) -> pl.Expr:
+def _pack(ordinal: pl.Expr, mass: pl.Expr) -> pl.Expr:
     bits = mass.cast(pl.Float64).reinterpret(dtype=pl.UInt64)
-    return _ordinal(score).cast(pl.Int128) * _SCORE_UNIT + bits.cast(pl.Int128)
+    return ordinal.cast(pl.Int128) * _SCORE_UNIT + bits.cast(pl.Int128)
 
 
 def _mass_bits(packed: pl.Expr) -> pl.Expr:

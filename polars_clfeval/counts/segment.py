@@ -282,11 +282,9 @@ class Counts:
         if amounts.keys() == {"tp", "fp"} and "all_points" not in self.needs:
             if mass is None:
                 return rank_positives(summary, *map(self._descending_scores, sides))
-            if summary.one_segment and packing.fits(score):
-                packed = rows.context.bind(packing.pack(score, mass))
-                return rank_packed_positives(
-                    summary, *(summary.descending(packed, side) for side in sides)
-                )
+            if packing.fits(score):
+                packed = packing.descending(rows, summary, mass, *sides)
+                return rank_packed_positives(summary, *packed)
         if mass is None and "selected" not in amounts:
             return rank_scores(summary, *map(self._descending_scores, (rows.used, sides[0])))
         payload = {name: amount.per_row() for name, amount in amounts.items()}
