@@ -40,8 +40,14 @@ def sort_and_search(frame):
     )
 
 
-def count_pairs(second):
-    return lambda frame: frame.group_by("y", second).len()
+def count_pairs(frame):
+    return frame.group_by("y", "p").len()
+
+
+def count_scores(frame):
+    score = pl.col("s")
+    key = score.reinterpret(dtype=pl.Int64) if frame.collect_schema()["s"].is_float() else score
+    return frame.group_by(key).agg(pl.col("y").sum(), pl.len())
 
 
 def in_chunks(rows):
@@ -80,7 +86,8 @@ def count_jobs():
     is_spam = counts(pl.col("y") == "spam", pl.col("p") == "spam")
     for dtype in (pl.String(), pl.Categorical(), pl.Enum(["ham", "spam"])):
         name = f"metrics, {type(dtype).__name__} labels"
-        mine, floor = our_binary_metrics(pos_label="spam"), count_pairs("p")
+        mine = our_binary_metrics(pos_label="spam")
+        floor = count_pairs if dtype == pl.String else None
         yield shape(name, changed(TEXT.cast(dtype)), mine, is_spam, floor=floor)
     yield shape("metrics, nulls", WITH_NULLS, our_binary_metrics(), dropping_nulls(counts(), *"yp"))
     weighted = our_binary_metrics(sample_weight="w")
@@ -117,7 +124,7 @@ def auc_jobs():
             "sorted scores": lambda rows: binary_log(rows).sort("s"),
         }
     ).items():
-        floor = count_pairs("s") if name in ("integer scores", "tied scores") else sort_and_search
+        floor = count_scores if name in ("integer scores", "tied scores") else sort_and_search
         yield shape(f"roc_auc, {name}", data, auc(), fast, floor=floor)
     yield shape("roc_auc, nulls", WITH_NULLS, auc(), dropping_nulls(fast, *"ys"))
     yield shape("roc_auc, weights", binary_log, auc(sample_weight="w"), peers.rapidstats_auc("w"))
@@ -135,8 +142,9 @@ def auc_jobs():
 def class_jobs():
     report = peers.classification_report(peers.macro_f1)
     mine = verb(lambda clf: clf.metrics("y", "p", average="macro"), "f1_macro")
-    for classes in (2, 100, 100_000):
-        yield shape(f"{classes:,} classes", partial(class_log, classes=classes), mine, report)
+    for classes in (2, 10, 100, 100_000):
+        data = partial(class_log, classes=classes)
+        yield shape(f"{classes:,} classes", data, mine, report, floor=count_pairs)
 
     # scikit-learn is many times slower on text, so it gets the integers.
     def as_integers(frame):
@@ -145,10 +153,10 @@ def class_jobs():
     on_integers = {name: Run(run.call, run.answer, as_integers) for name, run in report.items()}
     for dtype in (pl.String(), pl.Categorical(), pl.Enum(map(str, range(100)))):
 
-        def data(rows, dtype=dtype):
+        def as_text(rows, dtype=dtype):
             return class_log(rows, classes=100).cast(pl.String).cast(dtype)
 
-        yield shape(f"100 classes, {type(dtype).__name__} labels", data, mine, on_integers)
+        yield shape(f"100 classes, {type(dtype).__name__} labels", as_text, mine, on_integers)
 
 
 def jobs():
