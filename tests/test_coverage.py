@@ -1,7 +1,10 @@
 """A small, seeded version of the coverage simulation."""
 
+import polars as pl
+
 import polars_clfeval as ce
 from tests.benchmarks import coverage as simulation
+from tests.benchmarks.synthetic import class_score_log
 
 QUICK = ce.Interval(replicates=200)
 
@@ -47,3 +50,12 @@ def test_clusters_cover_where_rows_alone_do_not():
     by_user = ce.Interval(replicates=200, cluster="user")
     assert_covers(run(simulation.clustered, ["accuracy", "precision", "kappa"], 2000, by_user))
     assert run(simulation.clustered, ["accuracy"], 2000)["accuracy"] < 0.85
+
+
+def test_macro_auc_with_one_row_a_class():
+    options = {"y_score": "s", "labels": range(20), "metrics": "roc_auc"}
+    truth = class_score_log(50_000, classes=20).clf.metrics("y", **options)["roc_auc_macro"].item()
+    samples = class_score_log(20 * 40, classes=20)
+    found = samples.clf.metrics("y", by=pl.int_range(pl.len()).over("y"), ci=QUICK, **options)
+    held = (found["roc_auc_macro_low"] <= truth) & (found["roc_auc_macro_high"] >= truth)
+    assert held.mean() >= 0.9

@@ -32,7 +32,8 @@ def for_segment(
 ) -> Bounds:
     ranks = isinstance(metric, RankMetric) or (metric.reads_scores and metric.better == "higher")
     if (scores := counts.rows.class_scores) and ranks:
-        bounds = _for_small_classes(metric, value, bounds, counts.n / len(scores.labels))
+        # A class of one row varies in no replicate, so only the other classes' rows make a width.
+        bounds = _for_small_classes(metric, value, bounds, counts.n / len(scores.labels), 1.1)
         if metric.average not in ("macro", "weighted"):
             return bounds
     over_classes = metric.average == "macro" or metric.key == "balanced_accuracy"
@@ -72,10 +73,12 @@ def _for_counting_itself(metric: Metric, value: pl.Expr, bounds: Bounds, counts:
     return Bounds(low - value * (1 - value) * scale, bounds.high)
 
 
-def _for_small_classes(metric: Metric, value: pl.Expr, bounds: Bounds, rows: pl.Expr) -> Bounds:
+def _for_small_classes(
+    metric: Metric, value: pl.Expr, bounds: Bounds, rows: pl.Expr, fewest: float = 2
+) -> Bounds:
     """A mean over classes of `m` rows: its replicates lack variance by (m - 1) / (m + 1), and the
     biases of its terms add up where their noise averages out."""
-    rows = rows.clip(2)
+    rows = rows.clip(fewest)
     factor = ((rows + 1) / (rows - 1)).sqrt()
     down, up = value - bounds.low, bounds.high - value
     wider = pl.max_horizontal(down, up)
