@@ -53,9 +53,9 @@ def test_clusters_cover_where_rows_alone_do_not():
 
 
 def test_macro_auc_with_one_row_a_class():
-    options = {"y_score": "s", "labels": range(20), "metrics": "roc_auc"}
-    truth = class_score_log(50_000, classes=20).clf.metrics("y", **options)["roc_auc_macro"].item()
-    samples = class_score_log(20 * 40, classes=20)
+    options = {"y_score": "s", "labels": range(30), "metrics": "roc_auc"}
+    truth = class_score_log(50_000, classes=30).clf.metrics("y", **options)["roc_auc_macro"].item()
+    samples = class_score_log(30 * 80, classes=30)
     found = samples.clf.metrics("y", by=pl.int_range(pl.len()).over("y"), ci=QUICK, **options)
     held = (found["roc_auc_macro_low"] <= truth) & (found["roc_auc_macro_high"] >= truth)
     assert held.mean() >= 0.9
