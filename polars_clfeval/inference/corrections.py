@@ -61,14 +61,13 @@ def _positives(c: Curve) -> pl.Expr:
 
 
 def _for_counting_itself(metric: Metric, value: pl.Expr, bounds: Bounds, counts: Counts) -> Bounds:
-    """Each positive counts itself in its own precision, which matters if there are few.
+    """Each positive counts itself in its own precision, a bias of about log(P) / P.
 
-    Over classes the noise averages out and this bias does not, so there its size is allowed for.
+    It matters most with few positives, and over classes, where the noise averages out.
     """
     low = _mirrored(value, bounds)
     if metric.average is None:
-        few = counts.ranking.evaluate(_positives) < 20
-        return Bounds(pl.when(few).then(low).otherwise(bounds.low), bounds.high)
+        low = pl.when(counts.ranking.evaluate(_positives) < 20).then(low).otherwise(bounds.low)
     scale = _averaged(lambda c: _positives(c).log1p() / _positives(c), metric, counts)
     return Bounds(low - value * (1 - value) * scale, bounds.high)
 
