@@ -6,12 +6,11 @@ Polars sorts plain integers up to twice as fast as it sorts one column by anothe
 from collections.abc import Iterator
 
 import polars as pl
-import polars.selectors as cs
 
 from polars_clfeval.counts.lists import field
 from polars_clfeval.counts.summary import Summary
 from polars_clfeval.errors import message
-from polars_clfeval.inputs.columns import Column, Condition, choose
+from polars_clfeval.inputs.columns import Column, choose
 from polars_clfeval.inputs.rows import Rows
 
 ABOVE_ANY_MASS = pl.lit(2**64 - 1, pl.Int128)
@@ -33,8 +32,7 @@ def descending(rows: Rows, summary: Summary, mass: pl.Expr, *sets: pl.Expr) -> I
         packed = rows.context.bind(_pack(ordinal, mass))
         return (summary.descending(packed, where) for where in sets)
     if score.dtype is None:
-        never = score.expr.is_null() & pl.lit(False)
-        wide = choose(_has_dtype(score, *_TOO_WIDE), rows.used & ordinal.is_null(), never)
+        wide = choose(score.has_dtype(*_TOO_WIDE), rows.used & ordinal.is_null(), score.never())
         text = message(
             f"{score.title} holds an integer beyond 64 bits, which an expression with weights or"
             " counts cannot rank. Cast it to Float64, or use clf.metrics."
@@ -46,16 +44,10 @@ def descending(rows: Rows, summary: Summary, mass: pl.Expr, *sets: pl.Expr) -> I
     return (summary.derive(values.list.sort(descending=True)) for values in lists)
 
 
-def _has_dtype(score: Column, *dtypes: type[pl.DataType]) -> Condition:
-    if score.dtype is None:
-        return pl.dtype_of(score.expr).matches(cs.by_dtype(*dtypes))
-    return score.dtype in dtypes
-
-
 def _ordinal(score: Column) -> pl.Expr:
     """An Int64 with the order and the ties of the score."""
     centred = (score.expr.cast(pl.Int128) + _SIGN_BIT).cast(pl.Int64)
-    whole = choose(_has_dtype(score, pl.UInt64), centred, score.expr.cast(pl.Int64, strict=False))
+    whole = choose(score.has_dtype(pl.UInt64), centred, score.expr.cast(pl.Int64, strict=False))
     # A float's bits are a sign and a magnitude. As a signed magnitude, -0.0 also ties with 0.0.
     bits = score.number().reinterpret(dtype=pl.Int64)
     signed = pl.when(bits < 0).then(_SIGN_BIT - bits).otherwise(bits)

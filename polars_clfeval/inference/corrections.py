@@ -32,7 +32,7 @@ def for_segment(
 ) -> Bounds:
     ranks = isinstance(metric, RankMetric) or (metric.reads_scores and metric.better == "higher")
     if (scores := counts.rows.class_scores) and ranks:
-        # A class of one row varies in no replicate, so only the other classes' rows make a width.
+        # A class of one row hardly varies between replicates, so it needs the most widening.
         bounds = _for_small_classes(metric, value, bounds, counts.n / len(scores.labels), 1.1)
         if metric.average not in ("macro", "weighted"):
             return bounds

@@ -113,6 +113,11 @@ class Column:
             selector = selector | _SELECTORS[kind]
         return pl.dtype_of(self.expr).matches(selector)
 
+    def has_dtype(self, *dtypes: type[pl.DataType]) -> Condition:
+        if self.dtype is not None:
+            return self.dtype in dtypes
+        return pl.dtype_of(self.expr).matches(cs.by_dtype(*dtypes))
+
     def could_be(self, *kinds: Kind) -> bool:
         return self.is_a(*kinds) is not False
 
@@ -123,13 +128,13 @@ class Column:
 
     def known(self) -> pl.Expr:
         """Neither null nor NaN."""
-        is_float = (
-            pl.dtype_of(self.expr).matches(cs.float())
-            if self.dtype is None
-            else self.dtype.is_float()
-        )
+        is_float = self.has_dtype(pl.Float16, pl.Float32, pl.Float64)
         present = self.expr.is_not_null()
         return choose(is_float, present & self.expr.is_not_nan(), present)
+
+    def never(self) -> pl.Expr:
+        """False for each row. Polars drops a dead branch only if the other has its length."""
+        return self.expr.is_null() & pl.lit(False)
 
     def number(self) -> pl.Expr:
         return self.expr.cast(pl.Float64)

@@ -65,7 +65,7 @@ def first_of(column: Column) -> Column:
 
 def equals(column: Column, label: str | int) -> pl.Expr:
     """Whether each value is this label. Values of another kind, which are refused, are not."""
-    never = column.expr.is_null() & pl.lit(False)
+    never = column.never()
     if isinstance(label, str):
         return choose(column.is_a("text"), column.expr == label, never)
     flag = column.expr if column.dtype is not None else column.expr.cast(pl.Boolean)

@@ -66,8 +66,7 @@ class Job:
     peers: Mapping[str, Run | Callable] = field(default_factory=dict)
     #: The least ratio of the fastest peer's time to ours; "at most 1.3x its time" is 1 / 1.3.
     target: float | None = None
-    #: Peers or a target for one of our interfaces alone, in place of those above.
-    peers_for: Mapping[str, Mapping[str, Run | Callable]] = field(default_factory=dict)
+    #: A target for one of our interfaces alone, in place of that above.
     target_for: Mapping[str, float | None] = field(default_factory=dict)
     #: A limit on the peak of a whole fresh process, to which the data (a path, say) is pickled.
     max_mb: float | None = None
@@ -262,21 +261,16 @@ def outcomes(module, job, scale=1.0):
         data = job.data(rows // 10)
         smaller = {name: measure(run, data).seconds for name, run in job.ours.items()}
     data = job.data(rows)
-    ours, shared = {}, {}
+    ours, peers = {}, {}
     # The machine's pace drifts, so ours and the peers take turns.
     for _ in range(ROUNDS):
         for name, run in job.ours.items():
             ours[name] = quicker(ours.get(name), measure(run, data))
         for name, run in job.peers.items():
-            if name not in shared or shared[name].seconds < SLOW_PEER_SECONDS:
-                shared[name] = quicker(shared.get(name), measure(run, data, is_peer=True))
-
-    def measured(peers):
-        return {name: measure(run, data, is_peer=True) for name, run in peers.items()}
-
+            if name not in peers or peers[name].seconds < SLOW_PEER_SECONDS:
+                peers[name] = quicker(peers.get(name), measure(run, data, is_peer=True))
     first = next(iter(ours))
     for interface, mine in ours.items():
-        peers = measured(job.peers_for[interface]) if interface in job.peers_for else shared
         others = {first: ours[first], **peers}
         yield Outcome(
             job,
